@@ -1,0 +1,36 @@
+// Package limits holds the bounds on what a user may send. docs/limits.md lists them.
+package limits
+
+import "time"
+
+const (
+	// JobsPerSubmission bounds --count and a submit file's queue statements together.
+	JobsPerSubmission = 1_000_000
+	// LaunchBytes bounds one job's arguments and environment together.
+	LaunchBytes = 4 << 20
+	// ArgumentBytes is the longest argument or variable that Linux passes to a program.
+	ArgumentBytes = 128<<10 - 1
+	// PathBytes is the longest path that Linux opens.
+	PathBytes = 4095
+	// NameBytes bounds the name of a job or user.
+	NameBytes = 256
+	// RequestBytes bounds one encoded request, and so a submission of many different jobs.
+	RequestBytes = 64 << 20
+	// SubmitFileBytes bounds a submit file.
+	SubmitFileBytes = 16 << 20
+	// PolicyBytes bounds a policy file.
+	PolicyBytes = 1 << 20
+	// ListItems bounds the ids, dependencies or users named in one request.
+	ListItems = 10_000
+	// Retries bounds how often a job may ask to be run again.
+	Retries = 1000
+	// Duration bounds every length of time, and how far ahead a time may lie.
+	Duration = 10 * 365 * 24 * time.Hour
+)
+
+// The range of a job's priority.
+const (
+	MinPriority     = 1
+	DefaultPriority = 101
+	MaxPriority     = 300
+)
