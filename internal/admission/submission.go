@@ -1,0 +1,150 @@
+// Package admission checks the form and size of requests, without looking at any pool. The schedd
+// runs these checks on all that it receives, and the CLI runs them first so as to refuse at once.
+package admission
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/units"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// minPlaceholder keeps the cluster number from being longer than the text that it replaces, so
+// that sizes checked here still hold afterwards.
+const minPlaceholder = 12
+
+// Submission checks a submission.
+func Submission(req *roostv1.SubmitRequest) error {
+	if len(req.Specs) == 0 {
+		return errors.New("the submission has no jobs")
+	}
+	if err := errors.Join(Key(req.IdempotencyKey), Jobs(req.After)); err != nil {
+		return err
+	}
+	if n := len(req.ClusterPlaceholder); n > 0 && n < minPlaceholder {
+		return fmt.Errorf("the cluster placeholder must be at least %d bytes long", minPlaceholder)
+	}
+	inherited, err := variables(req.Environment)
+	if err != nil {
+		return err
+	}
+	total := 0
+	for _, spec := range req.Specs {
+		err := errors.Join(Terms(spec.GetTerms()), launch(spec.GetLaunch(), inherited))
+		if err != nil && len(req.Specs) > 1 {
+			return fmt.Errorf("job %d of the submission: %w", total, err)
+		} else if err != nil {
+			return err
+		}
+		total += int(max(spec.Count, 1))
+	}
+	if total > limits.JobsPerSubmission {
+		return fmt.Errorf("the submission has %s, and the limit is %s",
+			units.Count(total, "job"), units.Count(limits.JobsPerSubmission, "job"))
+	}
+	if size := proto.Size(req); size > limits.RequestBytes {
+		return fmt.Errorf("the submission takes %s, and the limit is %d MiB: split it",
+			units.Count(size, "byte"), limits.RequestBytes>>20)
+	}
+	return nil
+}
+
+// Terms checks what a job asks for. Nil asks for the defaults.
+func Terms(t *roostv1.Terms) error {
+	const lastSignal = 64
+	switch {
+	case t == nil:
+		return nil
+	case len(t.Name) > limits.NameBytes:
+		return fmt.Errorf("the name is %d bytes long, and the limit is %d", len(t.Name), limits.NameBytes)
+	case t.Priority > limits.MaxPriority:
+		return fmt.Errorf("priority %d is not between %d and %d", t.Priority, limits.MinPriority, limits.MaxPriority)
+	case t.Retries > limits.Retries:
+		return fmt.Errorf("%d retries are more than the limit of %d", t.Retries, limits.Retries)
+	case t.StopSignal > lastSignal:
+		return fmt.Errorf("%d is not a signal", t.StopSignal)
+	}
+	return errors.Join(
+		memory(t.MemoryMib),
+		optionalLength("the time limit", t.TimeLimit),
+		optionalLength("the retry delay", t.RetryDelay),
+		optionalTime("the start", t.NotBefore),
+	)
+}
+
+func launch(l *roostv1.Launch, inherited int) error {
+	if len(l.GetCommand()) == 0 || l.Command[0] == "" {
+		return errors.New("the job has no program to run")
+	}
+	if !filepath.IsAbs(l.Dir) {
+		return fmt.Errorf("the working directory %q is not an absolute path", l.Dir)
+	}
+	if l.GetUmask() > 0o777 {
+		return fmt.Errorf("%o is not a umask", l.GetUmask())
+	}
+	for _, path := range [...]string{l.Dir, l.Stdin, l.Stdout, l.Stderr, l.Log} {
+		if len(path) > limits.PathBytes {
+			return fmt.Errorf("the path %.40q... is longer than the limit of %d bytes", path, limits.PathBytes)
+		}
+		if strings.ContainsRune(path, 0) {
+			return fmt.Errorf("the path %q holds a NUL byte", path)
+		}
+	}
+	size := sizeOf(l.Command) + sizeOf(l.Env)
+	if l.Getenv {
+		size += inherited
+	}
+	if size > limits.LaunchBytes {
+		return tooLarge(size)
+	}
+	if _, err := variables(l.Env); err != nil {
+		return err
+	}
+	return words("the argument", l.Command)
+}
+
+// variables checks an environment and returns its size.
+func variables(env []string) (int, error) {
+	size := sizeOf(env)
+	if size > limits.LaunchBytes {
+		return 0, tooLarge(size)
+	}
+	for _, entry := range env {
+		if strings.IndexByte(entry, '=') < 1 {
+			return 0, fmt.Errorf("the environment entry %.40q is not NAME=VALUE", entry)
+		}
+	}
+	return size, words("the environment entry", env)
+}
+
+func words(what string, list []string) error {
+	for _, word := range list {
+		if len(word) > limits.ArgumentBytes {
+			return fmt.Errorf("%s %.40q... is too long: it has %s, and Linux's limit is %s",
+				what, word, units.Count(len(word), "byte"), units.Count(limits.ArgumentBytes, "byte"))
+		}
+		if strings.ContainsRune(word, 0) {
+			return fmt.Errorf("%s %.40q holds a NUL byte", what, word)
+		}
+	}
+	return nil
+}
+
+func sizeOf(list []string) int {
+	size := len(list) // each ends with a NUL
+	for _, word := range list {
+		size += len(word)
+	}
+	return size
+}
+
+func tooLarge(size int) error {
+	return fmt.Errorf("the arguments and environment are too large: they take %s, and the limit is %d MiB",
+		units.Count(size, "byte"), limits.LaunchBytes>>20)
+}

@@ -1,0 +1,64 @@
+// Package launch turns a job's stored description into what one attempt runs with.
+package launch
+
+import (
+	"strconv"
+	"strings"
+
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Resolve returns l with the whole environment in Env and with its paths expanded. The result
+// shares memory with its arguments.
+func Resolve(l *roostv1.Launch, environment []string, cluster uint64, proc, attempt uint32) *roostv1.Launch {
+	out := &roostv1.Launch{
+		Command: l.Command, Dir: l.Dir, Env: l.Env,
+		Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr,
+		Log: l.Log, Attributes: l.Attributes, Umask: l.Umask,
+	}
+	if l.Getenv {
+		out.Env = overlay(environment, l.Env)
+	}
+	if l.ExpandPaths && l.Stdout+l.Stderr != "" {
+		fill := strings.NewReplacer(
+			"{cluster}", strconv.FormatUint(cluster, 10),
+			"{proc}", strconv.FormatUint(uint64(proc), 10),
+			"{attempt}", strconv.FormatUint(uint64(attempt), 10),
+		)
+		out.Stdout, out.Stderr = fill.Replace(l.Stdout), fill.Replace(l.Stderr)
+	}
+	return out
+}
+
+func overlay(base, own []string) []string {
+	if len(own) == 0 {
+		return base
+	}
+	set := make(map[string]bool, len(own))
+	for _, entry := range own {
+		name, _, _ := strings.Cut(entry, "=")
+		set[name] = true
+	}
+	env := make([]string, 0, len(base)+len(own))
+	for _, entry := range base {
+		if name, _, _ := strings.Cut(entry, "="); !set[name] {
+			env = append(env, entry)
+		}
+	}
+	return append(env, own...)
+}
+
+// Replace changes every occurrence of from in l's texts to to, in place.
+func Replace(l *roostv1.Launch, from, to string) {
+	for _, text := range []*string{&l.Dir, &l.Stdin, &l.Stdout, &l.Stderr, &l.Log} {
+		*text = strings.ReplaceAll(*text, from, to)
+	}
+	for _, list := range [][]string{l.Command, l.Env} {
+		for i := range list {
+			list[i] = strings.ReplaceAll(list[i], from, to)
+		}
+	}
+	for name, value := range l.Attributes {
+		l.Attributes[name] = strings.ReplaceAll(value, from, to)
+	}
+}

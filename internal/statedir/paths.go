@@ -1,0 +1,37 @@
+// Package statedir lays out a pool's state directory, and guards it with a lock and a format version.
+package statedir
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// SystemDir is the state directory of a pool that root starts.
+const SystemDir = "/var/lib/roost"
+
+// UserDir is the state directory of the caller's own pool, or "" for a user with no home.
+func UserDir() string {
+	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "roost")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".local", "state", "roost")
+}
+
+// Socket is where the schedd listens.
+func Socket(dir string) string { return filepath.Join(dir, "roost.sock") }
+
+// Log is where a detached daemon logs.
+func Log(dir string) string { return filepath.Join(dir, "roost.log") }
+
+// Negotiator is the folder of the Raft log, the snapshots and the history.
+func Negotiator(dir string) string { return filepath.Join(dir, "negotiator") }
+
+// Node is the startd's folder.
+func Node(dir string) string { return filepath.Join(dir, "node") }
+
+// Hooks is the folder in which an admin installs what the policy's hooks name.
+func Hooks(dir string) string { return filepath.Join(dir, "hooks") }
