@@ -1,0 +1,98 @@
+package submitfile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// branch is an if statement whose endif is still to come.
+type branch struct {
+	line   int
+	active bool // the present arm runs
+	// settled means that no later arm may run: one has, or the whole if is being skipped.
+	settled bool
+	inElse  bool
+}
+
+func (p *parser) skipping() bool {
+	return len(p.branches) > 0 && !p.branches[len(p.branches)-1].active
+}
+
+// conditional executes an if, elif, else or endif.
+func (p *parser) conditional(word, condition string, line int) error {
+	if word == "if" {
+		if len(p.branches) == maxDepth {
+			return fmt.Errorf("ifs are nested more than %d deep", maxDepth)
+		}
+		p.branches = append(p.branches, branch{line: line, settled: p.skipping()})
+	}
+	if len(p.branches) == 0 {
+		return fmt.Errorf("this %s has no if", word)
+	}
+	b := &p.branches[len(p.branches)-1]
+	switch {
+	case (word == "else" || word == "endif") && condition != "" && !isComment(condition):
+		return fmt.Errorf("%s must stand alone on its line", word)
+	case word == "endif":
+		p.branches = p.branches[:len(p.branches)-1]
+		return nil
+	case b.inElse:
+		return fmt.Errorf("this %s comes after the else", word)
+	}
+
+	b.inElse = word == "else"
+	b.active = !b.settled
+	var err error
+	if b.active && !b.inElse {
+		b.active, err = p.holds(condition, line)
+	}
+	b.settled = b.settled || b.active
+	return err
+}
+
+func (p *parser) holds(condition string, line int) (bool, error) {
+	if condition == "" {
+		return false, errors.New("the condition is missing")
+	}
+	condition, negated := strings.CutPrefix(condition, "!")
+	condition = strings.TrimSpace(condition)
+	word, operand := cutName(condition)
+	testsDefined := strings.EqualFold(word, "defined")
+	if testsDefined {
+		condition = operand
+	}
+
+	p.reads = reads{}
+	text, err := p.expand(condition, line, 0)
+	if err != nil {
+		return false, err
+	}
+	var result bool
+	switch text = strings.TrimSpace(text); {
+	case text == "":
+	case !testsDefined:
+		result, err = p.boolean(text)
+	case isName(text):
+		result = p.isSet(strings.ToLower(text))
+	case isOneReference(condition):
+		result = true
+	default:
+		err = notLiteral("defined "+text, "one name after defined")
+	}
+	return result != negated, err
+}
+
+func (p *parser) isSet(key string) bool {
+	if m := p.macros[key]; m != nil {
+		m.used = true
+		return m.value != ""
+	}
+	_, ok := p.predefined(key)
+	return ok
+}
+
+func isOneReference(text string) bool {
+	_, inside, ok := strings.Cut(text, "(")
+	return ok && text[0] == '$' && closingParen(inside) == len(inside)-1
+}

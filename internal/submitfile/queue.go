@@ -1,0 +1,154 @@
+package submitfile
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/roost-sched/roost/internal/limits"
+)
+
+// queueStatement is: queue [count] [variables in|from|matching source].
+type queueStatement struct {
+	line      int
+	count     int
+	variables []string
+	verb      string // empty for a plain count
+	source    string
+}
+
+var errTooManyJobs = fmt.Errorf("a submission may have at most %d jobs", limits.JobsPerSubmission)
+
+func (p *parser) queue(text string, line int) error {
+	p.output.lastQueue = line
+	q, err := p.parseQueue(text, line)
+	if err != nil {
+		return fmt.Errorf("queue: %w", err)
+	}
+	items := []item{{}}
+	if q.verb != "" {
+		if items, err = p.items(q); err != nil {
+			return fmt.Errorf("queue: %w", err)
+		}
+	}
+	jobs := len(items) * q.count
+	if p.output.jobs+jobs > limits.JobsPerSubmission {
+		return errTooManyJobs
+	}
+	if jobs == 0 {
+		p.warnOnce(fmt.Sprint("queue ", line), line, "this queue statement makes no job")
+		return nil
+	}
+
+	variables := make([]*macro, len(q.variables))
+	for i, name := range q.variables {
+		m, err := p.define(name)
+		if err != nil {
+			return err
+		}
+		// The variable lasts for this statement only.
+		defer func(value string, line int) { m.value, m.line = value, line }(m.value, m.line)
+		m.line, m.used = line, true
+		variables[i] = m
+	}
+	defer func() { p.position.row, p.position.step = 0, 0 }()
+	for _, it := range items {
+		if err := p.queueItem(it, variables, q.count); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parser) queueItem(it item, variables []*macro, count int) error {
+	if err := p.budget.spendOnFile(len(variables) * stepCost); err != nil {
+		return err
+	}
+	rest := it.text
+	for i, m := range variables {
+		if m.value = rest; i < len(variables)-1 {
+			m.value, rest = cutField(rest)
+		}
+		p.noteMentions(m.value)
+		p.warnIfIgnored(m)
+	}
+	for step := 0; step < count; {
+		p.position = position{process: p.output.jobs, step: step, row: it.index}
+		p.reads = reads{}
+		j, err := p.buildJob()
+		if err != nil {
+			return err
+		}
+		// Expansion is deterministic, so a job that never read its number stands for all the rest.
+		alike := count - step
+		if p.reads.process {
+			alike = 1
+		}
+		if err := p.output.add(j, alike); err != nil {
+			return err
+		}
+		step += alike
+	}
+	return nil
+}
+
+// cutField splits an item's first value, which ends at a comma or blanks, from the others.
+func cutField(text string) (field, rest string) {
+	end := strings.IndexAny(text, ", \t")
+	if end < 0 {
+		return text, ""
+	}
+	rest = strings.TrimPrefix(strings.TrimLeft(text[end:], " \t"), ",")
+	return text[:end], strings.TrimLeft(rest, " \t")
+}
+
+func splitList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' || r == '\t' })
+}
+
+func (p *parser) parseQueue(text string, line int) (queueStatement, error) {
+	q := queueStatement{line: line, count: 1}
+	p.reads = reads{}
+	text, err := p.expand(text, line, 0)
+	if err != nil {
+		return q, err
+	}
+	if p.reads.cluster {
+		return q, errClusterArithmetic
+	}
+
+	var count string
+	count, q.verb, q.source = cutVerb(text)
+	if q.verb != "" {
+		words := splitList(count)
+		first := len(words)
+		for first > 0 && isName(words[first-1]) && (isLetter(words[first-1][0]) || words[first-1][0] == '_') {
+			first--
+		}
+		count, q.variables = strings.Join(words[:first], " "), words[first:]
+		if len(q.variables) == 0 {
+			q.variables = []string{"Item"}
+		}
+	}
+	if count = strings.TrimSpace(count); count == "" {
+		return q, nil
+	}
+	if x, ok := parseDecimal(count); ok && x > limits.JobsPerSubmission {
+		return q, errTooManyJobs
+	}
+	n, err := p.integer(count, 0, limits.JobsPerSubmission)
+	q.count = int(n)
+	return q, err
+}
+
+// cutVerb splits text around its first word that is in, from or matching.
+func cutVerb(text string) (before, verb, after string) {
+	for i := 0; i < len(text); i++ {
+		n := nameLength(text[i:])
+		switch word := strings.ToLower(text[i : i+n]); word {
+		case "in", "from", "matching":
+			return text[:i], word, strings.TrimSpace(text[i+n:])
+		}
+		i += n
+	}
+	return text, "", ""
+}
