@@ -1,0 +1,174 @@
+package config
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/roost-sched/roost/internal/units"
+)
+
+// Default returns the policy of an empty file. A nil zone is UTC.
+func Default(zone *time.Location) *Policy {
+	const day = 24 * time.Hour
+	return &Policy{
+		Zone:        cmp.Or(zone, time.UTC),
+		Batch:       Batch{MinRun: time.Hour, Grace: 30 * time.Second},
+		Interactive: Interactive{DefaultTime: 4 * time.Hour, PreemptAfter: Never, GiveUpAfter: Never},
+		Reservations: Reservations{
+			MaxLength: day,
+			Horizon:   14 * day,
+			LendAfter: 15 * time.Minute,
+			Warn:      []time.Duration{15 * time.Minute, 2 * time.Minute},
+		},
+		Queue:       Fair,
+		AgeAfter:    day,
+		KeepHistory: 90 * day,
+	}
+}
+
+// Parse reads and checks a policy file, in any encoding that Decode reads. defaultZone applies if
+// the file names no zone. The error is an Errors: every fault, or the first in the syntax.
+func Parse(text []byte, defaultZone *time.Location) (*Policy, error) {
+	decoded, err := Decode(text)
+	if err != nil {
+		return nil, err
+	}
+	root, err := document(plainText.Replace(decoded))
+	if err != nil {
+		return nil, err
+	}
+	p := Default(defaultZone)
+	if root == nil {
+		return p, nil
+	}
+	var r reader
+	r.policy(newField("the policy", root.Line, root), p)
+	if r.errs == nil {
+		return p, nil
+	}
+	slices.SortStableFunc(r.errs, func(a, b Error) int { return cmp.Compare(a.Line, b.Line) })
+	if len(r.errs) > maxErrors {
+		r.errs[maxErrors] = Error{Message: "there are more errors; correct these first"}
+	}
+	return nil, r.errs
+}
+
+func (r *reader) policy(f field, p *Policy) {
+	fields, _ := r.mapping(f, policyKeys)
+	r.zone(fields["timezone"], &p.Zone)
+	p.Admins = r.people(fields["admins"])
+	p.Rules = r.rules(fields["rules"], r.windows(fields["windows"], p.Zone))
+	r.batch(fields["batch"], &p.Batch)
+	r.interactive(fields["interactive"], &p.Interactive)
+	r.reservations(fields["reservations"], &p.Reservations)
+	r.queue(fields["queue"], &p.Queue)
+	p.Opportunistic = r.classes(fields["opportunistic"], jobClasses)
+	r.duration(fields["age_after"], positive, &p.AgeAfter)
+	history, _ := r.mapping(fields["history"], historyKeys)
+	r.duration(history["keep"], positive, &p.KeepHistory)
+	for _, item := range r.items(fields["hooks"]) {
+		p.Hooks = append(p.Hooks, r.hook(item))
+	}
+}
+
+var (
+	// zoneName leaves out "localtime" and the other files that only some hosts keep among their zones.
+	zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
+	zoneWord = regexp.MustCompile(`[a-z]+`)
+)
+
+func (r *reader) zone(f field, into **time.Location) {
+	text, ok := r.text(f)
+	if !ok {
+		return
+	}
+	capitalised := zoneWord.ReplaceAllStringFunc(strings.ToLower(strings.ReplaceAll(text, " ", "_")),
+		func(word string) string { return strings.ToUpper(word[:1]) + word[1:] })
+	for _, name := range []string{text, capitalised, strings.ToUpper(text)} {
+		// Local would be another zone on each negotiator.
+		if name == "Local" || !zoneName.MatchString(name) {
+			continue
+		}
+		if zone, err := time.LoadLocation(name); err == nil {
+			*into = zone
+			return
+		}
+	}
+	r.fail(f.line, "%.60q is not a time zone; use a name like Europe/London, America/New_York or UTC "+
+		"(timedatectl list-timezones prints them)", text)
+}
+
+func (r *reader) batch(f field, b *Batch) {
+	fields, _ := r.mapping(f, batchKeys)
+	r.duration(fields["default_time"], positiveOrNone, &b.DefaultTime)
+	r.duration(fields["min_run"], zeroOrMore, &b.MinRun)
+	r.duration(fields["grace"], zeroOrMore, &b.Grace)
+}
+
+func (r *reader) interactive(f field, s *Interactive) {
+	fields, _ := r.mapping(f, interactiveKeys)
+	r.duration(fields["default_time"], positive, &s.DefaultTime)
+	r.duration(fields["preempt_after"], anyOrNever, &s.PreemptAfter)
+	r.duration(fields["give_up_after"], positiveOrNever, &s.GiveUpAfter)
+	if s.PreemptAfter != Never && s.GiveUpAfter <= s.PreemptAfter {
+		r.fail(fields["give_up_after"].line,
+			"give_up_after (%s) removes a session before preempt_after (%s) can make room for it; make it the longer of the two",
+			units.FormatDuration(s.GiveUpAfter), units.FormatDuration(s.PreemptAfter))
+	}
+}
+
+var plainNumber = regexp.MustCompile(`^\d{1,12}(\.\d+)?$`)
+
+func (r *reader) reservations(f field, res *Reservations) {
+	fields, _ := r.mapping(f, reservationKeys)
+	if who := fields["who"]; who.present() {
+		if isNull(who.node) {
+			r.fail(who.line, "who has no value; list users and @groups, write [] for admins alone, or remove it for everyone")
+		}
+		res.Who = append(People{}, r.people(who)...)
+	}
+	r.duration(fields["max_length"], positive, &res.MaxLength)
+	r.duration(fields["horizon"], positive, &res.Horizon)
+	r.duration(fields["lend_after"], anyOrNever, &res.LendAfter)
+
+	hours := fields["gpu_hours_per_week"]
+	if text, ok := r.text(hours); ok {
+		n, err := strconv.ParseFloat(text, 64)
+		if err != nil || n <= 0 || !plainNumber.MatchString(text) {
+			r.fail(hours.line, "gpu_hours_per_week cannot be %.60q; use a plain number above 0, like 32, or remove it for no limit", text)
+		}
+		res.GPUHoursPerWeek = n
+	}
+
+	if warn := fields["warn"]; warn.present() {
+		if isNull(warn.node) {
+			r.fail(warn.line, "warn has no value; list durations like [15m, 2m], or write [] for no warnings")
+		}
+		res.Warn = nil
+		for _, word := range r.words(warn) {
+			var d time.Duration
+			if r.duration(word, positive, &d) {
+				res.Warn = append(res.Warn, d)
+			}
+		}
+		slices.Sort(res.Warn)
+		res.Warn = slices.Compact(res.Warn)
+		slices.Reverse(res.Warn)
+	}
+}
+
+func (r *reader) queue(f field, into *Queue) {
+	text, _ := r.text(f)
+	if slices.Contains([]string{"fifo", "round-robin", "balance", "intelligent"}, strings.ToLower(text)) {
+		r.fail(f.line, "the queue %s is %s; use fair or easy", text, notSupported)
+		return
+	}
+	queues := []string{string(Fair), string(Easy)}
+	if i := r.choice(f, queues); i >= 0 {
+		*into = Queue(queues[i])
+	}
+}

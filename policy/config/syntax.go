@@ -1,0 +1,126 @@
+package config
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"sort"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/roost-sched/roost/internal/limits"
+)
+
+// document returns the root of the text's one document, or nil if it is empty. Following the
+// aliases of what it returns takes bounded work.
+func document(text string) (*yaml.Node, error) {
+	roots, err := documents(text)
+	switch {
+	case err != nil:
+		return nil, explain(text, err)
+	case len(roots) == 0:
+		return nil, nil
+	case len(roots) > 1:
+		return nil, refuse(roots[1].Line, `a second document starts here, but a policy is one; remove the "---" above`)
+	}
+	budget := 2 * limits.PolicyBytes
+	if n := overspent(roots[0], &budget, 0); n != nil {
+		return nil, refuse(n.Line, "this is nested too deeply, or its aliases expand to more than a policy may hold")
+	}
+	return roots[0], nil
+}
+
+// documents returns the roots of the first two documents that are not empty.
+func documents(text string) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); len(roots) < 2; {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if len(doc.Content) > 0 && !isNull(doc.Content[0]) {
+			roots = append(roots, doc.Content[0])
+		}
+	}
+	return roots, nil
+}
+
+// maxDepth is far more than any policy needs. It ends the walk of an alias that contains itself.
+const maxDepth = 64
+
+// overspent charges budget for n with its aliases expanded, and returns the node or the outermost
+// alias at which it ran out.
+func overspent(n *yaml.Node, budget *int, depth int) *yaml.Node {
+	if *budget -= 1 + len(n.Value); *budget < 0 || depth > maxDepth {
+		return n
+	}
+	if n.Alias != nil && overspent(n.Alias, budget, depth+1) != nil {
+		return n
+	}
+	for _, child := range n.Content {
+		if at := overspent(child, budget, depth+1); at != nil {
+			return at
+		}
+	}
+	return nil
+}
+
+const (
+	curlyQuotes = "“”„‘’«»"
+	curlyAdvice = `curly quotes are not quotes in YAML; use straight ones (")`
+)
+
+var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// syntaxAdvice turns the library's complaint about a line into its likely cause. The first to match
+// both wins.
+var syntaxAdvice = []struct {
+	complaint, line *regexp.Regexp
+	advice          string
+}{
+	{regexp.MustCompile(`tab|cannot start`), regexp.MustCompile(`^[ -]*\t`), "YAML does not allow tabs here; indent with spaces"},
+	{regexp.MustCompile(``), regexp.MustCompile(`^[^#]*[` + curlyQuotes + `]`), curlyAdvice},
+	{regexp.MustCompile(`cannot start`), regexp.MustCompile(`[\s\[,]@`), `a value that starts with @ needs quotes, like "@staff"`},
+	{regexp.MustCompile(`alphabetic|anchor`), regexp.MustCompile(`[\s\[,]\*`), `a value that starts with * needs quotes, like "*/15 * * * *"`},
+	{regexp.MustCompile(`end of stream|document indicator`), regexp.MustCompile(`["']`), "a quote opens here and is never closed"},
+	{regexp.MustCompile(`',' or`), regexp.MustCompile(``), "a comma, a quote or a closing bracket is missing here"},
+	{regexp.MustCompile(`expected ':'`), regexp.MustCompile(``), `a key needs a colon and a space after it, like "queue: fair"`},
+	{regexp.MustCompile(`mapping values`), regexp.MustCompile(`: .*: `), `put each key on a line of its own, and quote a value that contains ": "`},
+	{regexp.MustCompile(`mapping values`), regexp.MustCompile(``), `this line is indented too far, or the key above lacks a colon and a space`},
+	{regexp.MustCompile(`expected key|expected '-'`), regexp.MustCompile(``), "this line's indentation matches nothing above it, or it has text after a closing quote or bracket"},
+}
+
+// explain gives a syntax error its line and cause.
+func explain(text string, err error) Errors {
+	complaint := libraryPrefix.ReplaceAllString(err.Error(), "")
+	lines := strings.SplitAfter(text, "\n")
+	at := faultyLine(lines, complaint)
+	for _, a := range syntaxAdvice {
+		if a.complaint.MatchString(complaint) && a.line.MatchString(lines[at]) {
+			return refuse(at+1, "%s", a.advice)
+		}
+	}
+	return refuse(at+1, "this is not valid YAML: %.200s", complaint)
+}
+
+// faultyLine returns the index of the line with which the text starts to fail as the whole does. The
+// library's own number is often that of the enclosing block, or one too low, or missing.
+func faultyLine(lines []string, complaint string) int {
+	failure := func(n int, end string) string {
+		// The library words an error differently if its block starts on the first line.
+		if _, err := documents("\n" + strings.Join(lines[:n], "") + end); err != nil {
+			return err.Error()
+		}
+		return ""
+	}
+	// JSON cut short lacks a comma or bracket too, unless it ends in a comma.
+	end := ""
+	if strings.Contains(complaint, "',' or") && strings.HasPrefix(strings.TrimSpace(strings.Join(lines, "")), "{") {
+		end = "\n,"
+	}
+	whole := failure(len(lines), "")
+	return sort.Search(len(lines)-1, func(i int) bool { return failure(i+1, end) == whole })
+}
