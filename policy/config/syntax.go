@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -15,6 +16,9 @@ import (
 // document returns the root of the text's one document, or nil if it is empty. Following the
 // aliases of what it returns takes bounded work.
 func document(text string) (*yaml.Node, error) {
+	if json.Valid([]byte(text)) { // some programs write a slash as \/, which the library does not know
+		text = strings.NewReplacer(`\\`, `\\`, `\/`, `/`).Replace(text)
+	}
 	roots, err := documents(text)
 	switch {
 	case err != nil:
