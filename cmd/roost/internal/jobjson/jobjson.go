@@ -1,0 +1,212 @@
+// Package jobjson writes jobs in the JSON form that docs/jobs.md describes.
+//
+// It appends bytes itself, because a listing may hold a million jobs and encoding/json would take
+// longer over them than the pool does.
+package jobjson
+
+import (
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roost-sched/roost/cmd/roost/internal/text"
+	"github.com/roost-sched/roost/internal/ids"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Write streams the jobs as an array, one to a line. With detail it adds the environment, files and
+// attributes. A listing that fails is left unclosed, so that no script takes a part for the whole.
+func Write(w io.Writer, jobs iter.Seq2[*roostv1.Job, error], detail bool) error {
+	var e encoder
+	before, end := "[\n", "[]\n"
+	for job, err := range jobs {
+		if err != nil {
+			return err
+		}
+		e.b = append(e.b[:0], before...)
+		e.job(job, detail)
+		if _, err := w.Write(e.b); err != nil {
+			return err
+		}
+		before, end = ",\n", "\n]\n"
+	}
+	_, err := io.WriteString(w, end)
+	return err
+}
+
+// Placements is a list of placements for encoding/json, in the form that jobs have them.
+type Placements []*roostv1.Placement
+
+// MarshalJSON implements json.Marshaler.
+func (p Placements) MarshalJSON() ([]byte, error) {
+	var e encoder
+	list(&e, p, e.placement)
+	return e.b, nil
+}
+
+type encoder struct{ b []byte }
+
+func (e *encoder) job(j *roostv1.Job, detail bool) {
+	terms, launch := j.GetTerms(), j.GetLaunch()
+	e.raw("{")
+	e.key("id").string(ids.Job(j.GetCluster(), j.GetProc()))
+	e.key("cluster").uint(j.GetCluster())
+	e.key("proc").uint(uint64(j.GetProc()))
+	e.key("name").optionalString(terms.GetName())
+	e.key("owner").string(j.GetOwner())
+	e.key("class").string(text.Enum(j.GetClass()))
+	e.key("state").string(text.Enum(j.GetState()))
+	e.key("reason").optionalString(j.GetReason())
+	if e.key("command").known(launch != nil) {
+		list(e, launch.GetCommand(), e.string)
+	}
+	e.key("dir").optionalString(launch.GetDir())
+	e.terms(terms)
+	e.key("in_reservation").reservation(j.GetInReservation())
+	list(e.key("after"), j.GetAfter(), func(ref *roostv1.JobRef) { e.string(ids.FormatJob(ref)) })
+	e.key("attempts").uint(uint64(j.GetAttempts()))
+	list(e.key("placements"), j.GetPlacements(), e.placement)
+	if e.key("exit_code").known(j.ExitCode != nil) {
+		e.int(j.GetExitCode())
+	}
+	e.key("signal").optionalUint(uint64(j.GetSignal()))
+	e.key("submitted_at").time(j.GetSubmittedAt())
+	e.key("expected_start").time(j.GetExpectedStart())
+	e.key("started_at").time(j.GetStartedAt())
+	e.key("ended_at").time(j.GetEndedAt())
+	if detail {
+		e.detail(terms, launch)
+	}
+	e.raw("}")
+}
+
+func (e *encoder) terms(t *roostv1.Terms) {
+	e.key("cpus").uint(uint64(t.GetCpus()))
+	e.key("memory_mib").optionalUint(t.GetMemoryMib())
+	e.key("gpus").uint(uint64(t.GetGpus()))
+	e.key("time_limit_s").seconds(t.GetTimeLimit())
+	e.key("priority").uint(uint64(t.GetPriority()))
+	e.key("opportunistic").bool(t.GetOpportunistic())
+	e.key("reservation").reservation(t.GetReservation())
+	e.key("not_before").time(t.GetNotBefore())
+}
+
+func (e *encoder) detail(t *roostv1.Terms, l *roostv1.Launch) {
+	e.key("own_priority").int(t.GetOwnPriority())
+	e.key("retries").uint(uint64(t.GetRetries()))
+	e.key("retry_delay_s").seconds(t.GetRetryDelay())
+	e.key("stop_signal").optionalUint(uint64(t.GetStopSignal()))
+	e.key("checkpoints").bool(t.GetCheckpoints())
+	e.key("disk_kib").optionalUint(t.GetDiskKib())
+	stdin := l.GetStdin()
+	if l != nil && stdin == "" {
+		stdin = "/dev/null"
+	}
+	e.key("stdin").optionalString(stdin)
+	e.key("stdout").optionalString(l.GetStdout())
+	e.key("stderr").optionalString(l.GetStderr())
+	e.key("log").optionalString(l.GetLog())
+	if e.key("attributes").known(l != nil) {
+		e.object(l.GetAttributes())
+	}
+	if e.key("env").known(l != nil) {
+		env := make(map[string]string, len(l.GetEnv()))
+		for _, entry := range l.GetEnv() {
+			name, value, _ := strings.Cut(entry, "=")
+			env[name] = value
+		}
+		e.object(env)
+	}
+}
+
+func (e *encoder) placement(p *roostv1.Placement) {
+	e.raw("{")
+	e.key("node").string(p.GetNode())
+	list(e.key("gpu_uuids"), p.GetGpuUuids(), e.string)
+	e.key("simulated").bool(p.GetSimulated())
+	e.raw("}")
+}
+
+func (e *encoder) object(m map[string]string) {
+	e.raw("{")
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		e.comma()
+		e.string(name)
+		e.raw(":")
+		e.string(m[name])
+	}
+	e.raw("}")
+}
+
+func list[T any](e *encoder, items []T, item func(T)) {
+	e.raw("[")
+	for _, it := range items {
+		e.comma()
+		item(it)
+	}
+	e.raw("]")
+}
+
+// key begins a member whose name needs no escaping.
+func (e *encoder) key(name string) *encoder {
+	e.comma()
+	e.b = append(append(append(e.b, '"'), name...), '"', ':')
+	return e
+}
+
+func (e *encoder) comma() {
+	if last := e.b[len(e.b)-1]; last != '{' && last != '[' {
+		e.raw(",")
+	}
+}
+
+// known writes null for a value that is not, and leaves one that is to the caller.
+func (e *encoder) known(is bool) bool {
+	if !is {
+		e.raw("null")
+	}
+	return is
+}
+
+func (e *encoder) raw(s string)    { e.b = append(e.b, s...) }
+func (e *encoder) string(s string) { e.b = text.AppendJSONString(e.b, s) }
+func (e *encoder) uint(n uint64)   { e.b = strconv.AppendUint(e.b, n, 10) }
+func (e *encoder) int(n int32)     { e.b = strconv.AppendInt(e.b, int64(n), 10) }
+func (e *encoder) bool(v bool)     { e.b = strconv.AppendBool(e.b, v) }
+
+func (e *encoder) optionalString(s string) {
+	if e.known(s != "") {
+		e.string(s)
+	}
+}
+
+func (e *encoder) optionalUint(n uint64) {
+	if e.known(n != 0) {
+		e.uint(n)
+	}
+}
+
+func (e *encoder) reservation(id uint64) {
+	if e.known(id != 0) {
+		e.string(ids.Reservation(id))
+	}
+}
+
+func (e *encoder) seconds(d *durationpb.Duration) {
+	if e.known(d != nil) {
+		e.b = strconv.AppendFloat(e.b, d.AsDuration().Seconds(), 'f', -1, 64)
+	}
+}
+
+func (e *encoder) time(t *timestamppb.Timestamp) {
+	if e.known(t != nil) {
+		e.b = append(t.AsTime().AppendFormat(append(e.b, '"'), time.RFC3339Nano), '"')
+	}
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/roost-sched/roost/internal/launch"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// pathWarnings says what would make the jobs fail to start or lose their output, as far as can be
+// seen from here. They are only warnings: an earlier job may yet create a path.
+func pathWarnings(req *roostv1.SubmitRequest) []string {
+	const mostChecked = 20 // a submit file's later jobs seldom have faults of another kind
+	var warnings []string
+	warnf := func(format string, args ...any) {
+		if warning := fmt.Sprintf(format, args...); !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	for _, spec := range req.Specs[:min(len(req.Specs), mostChecked)] {
+		l := spec.Launch
+		// A path that differs from job to job cannot be looked for yet.
+		varies := func(path string) bool {
+			return l.ExpandPaths && strings.Contains(path, "{") ||
+				req.ClusterPlaceholder != "" && strings.Contains(path, req.ClusterPlaceholder)
+		}
+		if varies(l.Dir) {
+			continue
+		}
+		if err := access(l.Dir, unix.X_OK, true); err != nil {
+			warnf("cannot enter the directory %s: %v", l.Dir, err)
+			continue
+		}
+		if err := findProgram(launch.Resolve(l, req.Environment, 1, 0, 1)); err != nil && !varies(l.Command[0]) {
+			warnf("cannot run %s: %v", l.Command[0], err)
+		}
+		if l.Stdin != "" && !varies(l.Stdin) {
+			if err := access(within(l.Dir, l.Stdin), unix.R_OK, false); err != nil {
+				warnf("cannot read %s: %v", l.Stdin, err)
+			}
+		}
+		for _, path := range []string{l.Stdout, l.Stderr} {
+			if path == "" || path == os.DevNull {
+				continue
+			}
+			if err := writable(within(l.Dir, path)); err != nil && !varies(filepath.Dir(path)) {
+				warnf("cannot write %s: %v", path, err)
+			}
+			if l.ExpandPaths && spec.Count > 1 && !strings.Contains(path, "{proc}") {
+				warnf("all %d jobs write to %s; put {proc} in its name to give each a file of its own", spec.Count, path)
+			}
+		}
+	}
+	return warnings
+}
+
+// findProgram looks for the program as the node will, in the job's own PATH.
+func findProgram(l *roostv1.Launch) error {
+	program := l.Command[0]
+	if strings.Contains(program, "/") {
+		return access(within(l.Dir, program), unix.X_OK, false)
+	}
+	var path string
+	for _, entry := range l.Env {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			path = value
+		}
+	}
+	for _, dir := range filepath.SplitList(cmp.Or(path, "/usr/local/bin:/usr/bin:/bin")) {
+		if access(filepath.Join(within(l.Dir, dir), program), unix.X_OK, false) == nil {
+			return nil
+		}
+	}
+	if access(within(l.Dir, program), unix.X_OK, false) == nil {
+		return fmt.Errorf("it is not in the PATH; did you mean ./%s?", program)
+	}
+	return errors.New("it is not in the PATH")
+}
+
+func writable(path string) error {
+	err := access(path, unix.W_OK, false)
+	if errors.Is(err, fs.ErrNotExist) {
+		return access(filepath.Dir(path), unix.W_OK|unix.X_OK, true)
+	}
+	return err
+}
+
+// access checks the caller's rights to a path without opening it, which on a FIFO would block.
+func access(path string, mode uint32, wantDir bool) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return errors.Unwrap(err)
+	case wantDir && !info.IsDir():
+		return syscall.ENOTDIR
+	case !wantDir && info.IsDir():
+		return syscall.EISDIR
+	}
+	return unix.Access(path, mode)
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}

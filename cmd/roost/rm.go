@@ -1,0 +1,20 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+func newRemoveCommand(g *globals) *cobra.Command {
+	return g.control(&cobra.Command{
+		Use:   "rm ID... | --all",
+		Short: "Remove jobs from the queue, stopping those that run",
+		Long: `Remove jobs from the queue. One that runs is sent its stop signal, and is killed if it
+has not exited when the policy's grace period is over.`,
+		Example: `  roost rm 12.3
+  roost rm 12 13
+  roost rm --all`,
+		SuggestFor: []string{"remove", "cancel", "kill", "delete", "stop", "scancel", "qdel"},
+	}, roostv1.JobAction_JOB_ACTION_REMOVE, "removed")
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/internal/version"
+)
+
+func init() { cobra.EnableCommandSorting = false }
+
+func newRootCommand(g *globals) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "roost",
+		Short: "Share GPUs between batch jobs and reservations",
+		Long: `Roost shares GPUs between batch jobs and reservations.
+
+Exit status: 0 done, 1 refused or failed, 2 wrong usage. run and wait pass on the job's own.`,
+		Example: `  roost up --detach
+  roost run --gpus 1 -- nvidia-smi
+  roost submit --gpus 2 --time 8h -- python train.py
+  roost reserve --gpus 1 --at 14:00 --for 2h`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("roost {{.Version}}\n")
+	root.PersistentFlags().StringVar(&g.addr, "addr", "", "the pool's address, `unix:PATH` (default: $ROOST_ADDR, your own pool, the system's)")
+	root.PersistentFlags().BoolVar(&g.json, "json", false, "print JSON alone on stdout")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Start jobs:", newSubmitCommand(g), newRunCommand(g))
+	group("Watch jobs:", newQueueCommand(g), newShowCommand(g), newLogsCommand(g), newWaitCommand(g),
+		newWhyCommand(g), newHistoryCommand(g))
+	group("Change jobs:", newRemoveCommand(g), newHoldCommand(g), newReleaseCommand(g), newEditCommand(g))
+	group("Reserve GPUs:", newReserveCommand(g), newReservationCommand(g), newCalendarCommand(g))
+	group("The pool:", newStatusCommand(g), newEventsCommand(g), newPolicyCommand(g))
+	root.AddCommand(newVersionCommand(g))
+	return root
+}
+
+// execute runs one command line and returns its exit status.
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	g := &globals{console: newConsole(stdout, stderr)}
+	defer g.disconnect()
+	root := newRootCommand(g)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.InitDefaultCompletionCmd()
+	root.SetFlagErrorFunc(explainFlagError)
+	var understood bool
+	watchUsage(root, &understood)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !understood {
+		err = usageError{err}
+	}
+	return g.report(cmd, cmp.Or(err, g.out.Flush()))
+}

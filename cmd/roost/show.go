@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/cmd/roost/internal/jobjson"
+	"github.com/roost-sched/roost/cmd/roost/internal/text"
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/units"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+func newShowCommand(g *globals) *cobra.Command {
+	var env bool
+	cmd := &cobra.Command{
+		Use:   "show ID...",
+		Short: "Show all that is known about jobs",
+		Long: `Show all that is known about jobs, in the queue or ended. A job's command, directory,
+environment and files are shown only to its owner and to admins.`,
+		Example: `  roost show 12.3
+  roost show --json 12 | jq '.[].exit_code'`,
+		SuggestFor:        []string{"describe", "inspect", "info"},
+		Args:              arguments(1, unlimited, "a job id"),
+		ValidArgsFunction: g.completeJobs(roostv1.JobScope_JOB_SCOPE_UNSPECIFIED),
+		RunE: g.withJobs(func(ctx context.Context, refs []*roostv1.JobRef) error {
+			jobs := g.pool.Jobs(ctx, &roostv1.ListJobsRequest{Jobs: refs, Detail: true, Fold: !g.json})
+			if g.json {
+				return jobjson.Write(g.out, jobs, true)
+			}
+			c, err := g.clock(ctx)
+			if err != nil {
+				return err
+			}
+			first := true
+			for job, err := range jobs {
+				if err != nil {
+					return err
+				}
+				if !first {
+					g.sayf("")
+				}
+				first = false
+				g.printJob(job, c, env)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&env, "env", false, "list the environment too")
+	return cmd
+}
+
+func (g *globals) printJob(job *roostv1.Job, c clock, env bool) {
+	g.sayf("%s: %s", capitalize(nameJobs(job.GetCluster(), job.GetProc(), job.GetCount())), text.Enum(job.GetState()))
+	d := newDetails()
+	d.add("Reason", job.GetReason())
+	d.add("Name", job.GetTerms().GetName())
+	d.add("Owner", job.GetOwner())
+	d.addLaunch(job.GetLaunch(), env)
+	d.addTerms(job.GetTerms(), c)
+	d.add("After", formatJobs(job.GetAfter()))
+	d.add("Submitted", c.full(job.GetSubmittedAt()))
+	d.add("Expected start", c.full(job.GetExpectedStart()))
+	d.add("Started", c.full(job.GetStartedAt()))
+	d.add("Ended", c.full(job.GetEndedAt()))
+	if job.GetEndedAt() != nil || job.GetState() == roostv1.JobState_JOB_STATE_RUNNING {
+		d.add("Ran for", c.elapsed(job.GetStartedAt(), job.GetEndedAt()))
+	}
+	d.addPlacements(job.GetPlacements())
+	if job.GetInReservation() != 0 {
+		d.add("Inside", ids.Reservation(job.GetInReservation()))
+	}
+	if job.GetAttempts() > 0 {
+		d.add("Attempts", fmt.Sprint(job.GetAttempts()))
+	}
+	if job.ExitCode != nil {
+		d.add("Exit code", fmt.Sprint(job.GetExitCode()))
+	}
+	d.add("Signal", formatSignal(job.GetSignal()))
+	g.printDetails(d)
+}
+
+func (d details) addLaunch(l *roostv1.Launch, env bool) {
+	if l == nil {
+		return
+	}
+	const kept = "kept for `roost logs`"
+	d.add("Command", text.Command(l.GetCommand()))
+	d.add("Directory", l.GetDir())
+	d.add("Stdin", l.GetStdin())
+	d.add("Stdout", cmp.Or(l.GetStdout(), kept))
+	d.add("Stderr", cmp.Or(l.GetStderr(), kept))
+	d.add("Log", l.GetLog())
+	d.add("Environment", units.Count(len(l.GetEnv()), "variable"))
+	if env {
+		for _, entry := range l.GetEnv() {
+			d.add("", entry)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.GetAttributes())) {
+		d.add("Attribute", name+" = "+l.GetAttributes()[name])
+	}
+}
+
+func (d details) addTerms(t *roostv1.Terms, c clock) {
+	d.add("Resources", formatResources(t.GetGpus(), t.GetCpus(), t.GetMemoryMib()))
+	if t.GetDiskKib() > 0 {
+		d.add("Disk", units.FormatMiB((t.GetDiskKib()-1)>>10+1))
+	}
+	d.add("Time limit", cmp.Or(formatLength(t.GetTimeLimit()), "none"))
+	d.add("Priority", fmt.Sprint(t.GetPriority()))
+	if t.GetOwnPriority() != 0 {
+		d.add("Own priority", fmt.Sprint(t.GetOwnPriority()))
+	}
+	d.add("Not before", c.full(t.GetNotBefore()))
+	if t.GetReservation() != 0 {
+		d.add("Reservation", ids.Reservation(t.GetReservation()))
+	}
+	if t.GetOpportunistic() {
+		d.add("Opportunistic", "yes")
+	}
+	if t.GetCheckpoints() {
+		d.add("Checkpoints", "yes")
+	}
+	if t.GetRetries() > 0 {
+		d.add("Retries", fmt.Sprint(t.GetRetries()))
+		d.add("Retry delay", formatLength(t.GetRetryDelay()))
+	}
+	d.add("Stop signal", formatSignal(t.GetStopSignal()))
+}
+
+func (d details) addPlacements(placements []*roostv1.Placement) {
+	for _, p := range placements {
+		d.add("Node", p.GetNode())
+		for _, uuid := range p.GetGpuUuids() {
+			d.add("GPU", uuid+simulatedMark(p.GetSimulated()))
+		}
+	}
+}
+
+func formatResources(gpus, cpus uint32, memoryMiB uint64) string {
+	s := units.Count(int(gpus), "GPU") + ", " + units.Count(int(cpus), "CPU")
+	if memoryMiB > 0 {
+		s += ", " + units.FormatMiB(memoryMiB)
+	}
+	return s
+}
+
+func simulatedMark(simulated bool) string {
+	if simulated {
+		return " (simulated)"
+	}
+	return ""
+}
+
+// capitalize is for Roost's own words, which are ASCII.
+func capitalize(s string) string { return strings.ToUpper(s[:1]) + s[1:] }

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/cmd/roost/internal/text"
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/units"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+func newStatusCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Show the nodes, and who has each GPU",
+		Example: `  roost status
+  roost status --json | jq '.nodes[].gpus[] | select(.job == null)'`,
+		SuggestFor:        []string{"nodes", "gpus", "sinfo"},
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: g.withPool(func(ctx context.Context) error {
+			pool, err := g.pool.GetStatus(ctx, &roostv1.GetStatusRequest{})
+			if err != nil {
+				return err
+			}
+			defer g.warn(pool.GetWarnings()...)
+			if g.json {
+				return g.printJSON(newStatusJSON(pool))
+			}
+			g.printStatus(pool)
+			return nil
+		}),
+	}
+}
+
+func (g *globals) printStatus(pool *roostv1.GetStatusResponse) {
+	nodes := text.NewTable(text.Column{Title: "NODE"}, text.Column{Title: "STATE"}, text.Column{Title: "GPUS USED"},
+		text.Column{Title: "CPUS USED"}, text.Column{Title: "MEMORY SET ASIDE"}, text.Column{Title: "LABELS", Elastic: true})
+	gpus := text.NewTable(text.Column{Title: "NODE"}, text.Column{Title: "GPU", Right: true}, text.Column{Title: "MODEL"},
+		text.Column{Title: "MEMORY", Right: true}, text.Column{Title: "STATE"}, text.Column{Title: "JOB"}, text.Column{Title: "OWNER", Elastic: true})
+	var notes []string
+	for _, node := range pool.GetNodes() {
+		m := node.GetMachine()
+		nodes.Add(m.GetName(), text.Enum(node.GetState()),
+			fmt.Sprintf("%d of %d", len(node.GetGpuUses()), len(m.GetGpus())),
+			fmt.Sprintf("%d of %d", node.GetCpusUsed(), m.GetCpus()),
+			units.FormatMiB(node.GetMemoryUsedMib())+" of "+units.FormatMiB(m.GetMemoryMib()),
+			formatLabels(m.GetLabels()))
+		for _, gpu := range m.GetGpus() {
+			use := node.GetGpuUses()[gpu.GetUuid()]
+			model := gpu.GetModel()
+			if !strings.Contains(strings.ToLower(model), "simulated") {
+				model += simulatedMark(gpu.GetSimulated())
+			}
+			gpus.Add(m.GetName(), fmt.Sprint(gpu.GetIndex()), model, units.FormatMiB(gpu.GetMemoryMib()),
+				gpuState(node, gpu), optionalJob(use.GetJob()), use.GetOwner())
+		}
+		for _, note := range m.GetNotes() {
+			notes = append(notes, m.GetName()+": "+note)
+		}
+		if m.GetOnlyUser() != "" {
+			notes = append(notes, m.GetName()+" runs only the jobs of "+m.GetOnlyUser()+".")
+		}
+	}
+	if nodes.Len() == 0 {
+		notes = append(notes, "No node has joined the pool.")
+	}
+	for _, table := range []*text.Table{nodes, gpus} {
+		if table.Len() > 0 {
+			g.printTable(table)
+			g.sayf("")
+		}
+	}
+	for _, note := range notes {
+		g.sayf("%s", note)
+	}
+	queue := tally{
+		roostv1.JobState_JOB_STATE_RUNNING: pool.GetRunning(),
+		roostv1.JobState_JOB_STATE_IDLE:    pool.GetIdle(),
+		roostv1.JobState_JOB_STATE_HELD:    pool.GetHeld(),
+	}
+	g.sayf("Queue: %s. Policy: version %d. Leader: %s.", cmp.Or(queue.String(), "empty"), pool.GetPolicyVersion(), pool.GetLeader())
+}
+
+func gpuState(node *roostv1.Node, gpu *roostv1.Gpu) string {
+	switch {
+	case node.GetState() != roostv1.NodeState_NODE_STATE_READY:
+		return text.Enum(node.GetState())
+	case !gpu.GetHealthy():
+		return "unhealthy"
+	case node.GetGpuUses()[gpu.GetUuid()] != nil:
+		return "in use"
+	}
+	return "free"
+}
+
+func formatLabels(labels map[string]string) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, name+"="+labels[name])
+	}
+	return strings.Join(pairs, ",")
+}
+
+// optionalJob returns "" for no job.
+func optionalJob(ref *roostv1.JobRef) string {
+	if ref == nil {
+		return ""
+	}
+	return ids.FormatJob(ref)
+}
+
+type statusJSON struct {
+	Leader        string            `json:"leader"`
+	Nodes         []nodeJSON        `json:"nodes"`
+	Jobs          map[string]uint64 `json:"jobs"`
+	PolicyVersion uint64            `json:"policy_version"`
+	Warnings      []string          `json:"warnings"`
+}
+
+type nodeJSON struct {
+	Name          string            `json:"name"`
+	State         string            `json:"state"`
+	Labels        map[string]string `json:"labels"`
+	CPUs          uint32            `json:"cpus"`
+	CPUsUsed      uint32            `json:"cpus_used"`
+	MemoryMiB     uint64            `json:"memory_mib"`
+	MemoryUsedMiB uint64            `json:"memory_used_mib"`
+	GPUs          []gpuJSON         `json:"gpus"`
+	OnlyUser      *string           `json:"only_user"`
+	Notes         []string          `json:"notes"`
+}
+
+type gpuJSON struct {
+	UUID      string  `json:"uuid"`
+	Index     uint32  `json:"index"`
+	Model     string  `json:"model"`
+	MemoryMiB uint64  `json:"memory_mib"`
+	Simulated bool    `json:"simulated"`
+	Healthy   bool    `json:"healthy"`
+	Job       *string `json:"job"`
+	Owner     *string `json:"owner"`
+}
+
+func newStatusJSON(pool *roostv1.GetStatusResponse) statusJSON {
+	s := statusJSON{
+		Leader:        pool.GetLeader(),
+		Nodes:         []nodeJSON{},
+		Jobs:          map[string]uint64{"idle": pool.GetIdle(), "running": pool.GetRunning(), "held": pool.GetHeld()},
+		PolicyVersion: pool.GetPolicyVersion(),
+		Warnings:      orEmpty(pool.GetWarnings()),
+	}
+	for _, node := range pool.GetNodes() {
+		m := node.GetMachine()
+		n := nodeJSON{
+			Name: m.GetName(), State: text.Enum(node.GetState()), Labels: map[string]string{},
+			CPUs: m.GetCpus(), CPUsUsed: node.GetCpusUsed(), MemoryMiB: m.GetMemoryMib(), MemoryUsedMiB: node.GetMemoryUsedMib(),
+			GPUs: []gpuJSON{}, OnlyUser: orNull(m.GetOnlyUser()), Notes: orEmpty(m.GetNotes()),
+		}
+		maps.Copy(n.Labels, m.GetLabels())
+		for _, gpu := range m.GetGpus() {
+			use := node.GetGpuUses()[gpu.GetUuid()]
+			n.GPUs = append(n.GPUs, gpuJSON{
+				UUID: gpu.GetUuid(), Index: gpu.GetIndex(), Model: gpu.GetModel(), MemoryMiB: gpu.GetMemoryMib(),
+				Simulated: gpu.GetSimulated(), Healthy: gpu.GetHealthy(),
+				Job: orNull(optionalJob(use.GetJob())), Owner: orNull(use.GetOwner()),
+			})
+		}
+		s.Nodes = append(s.Nodes, n)
+	}
+	return s
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/internal/admission"
+	"github.com/roost-sched/roost/internal/ids"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// submission is the flags of submit and run, and the request that they make.
+type submission struct {
+	*termFlags
+	count               uint32
+	env                 []string
+	stdout, stderr      string
+	after               []*roostv1.JobRef
+	hold, dryRun, quiet bool
+}
+
+func addSubmissionFlags(cmd *cobra.Command, g *globals, quietUsage string) *submission {
+	s := &submission{termFlags: addTermFlags(cmd, g)}
+	valueFlag(cmd, &s.count, "count", "queue `N` jobs, which tell themselves apart by $ROOST_PROC (default 1)", atLeast(1))
+	s.flags.Func("env", "set a variable, as `NAME=VALUE`; may be repeated", func(entry string) error {
+		if strings.IndexByte(entry, '=') < 1 {
+			return fmt.Errorf("%q is not NAME=VALUE", entry)
+		}
+		s.env = append(s.env, entry)
+		return nil
+	})
+	completeFlag(cmd, "env", cobra.NoFileCompletions)
+	s.flags.StringVar(&s.stdout, "output", "", "write stdout to `FILE`, expanding {cluster}, {proc} and {attempt}")
+	s.flags.StringVar(&s.stderr, "error", "", "write stderr to `FILE`, likewise")
+	listFlag(cmd, &s.after, "after", "wait for the job or submission `ID` to succeed; may be repeated", ids.ParseJob)
+	completeFlag(cmd, "after", g.completeJobs(roostv1.JobScope_JOB_SCOPE_QUEUE))
+	s.flags.BoolVar(&s.hold, "hold", false, "queue the jobs held, until they are released")
+	s.flags.BoolVar(&s.dryRun, "dry-run", false, "show the jobs and queue nothing; needs no pool")
+	s.flags.BoolVarP(&s.quiet, "quiet", "q", false, quietUsage)
+	return s
+}
+
+// forCommand describes jobs that run the command as the caller's shell would.
+func (s *submission) forCommand(command []string) (*roostv1.SubmitRequest, error) {
+	dir, err := workingDir()
+	if err != nil {
+		return nil, err
+	}
+	umask := syscall.Umask(0) // it cannot be read without being set
+	syscall.Umask(umask)
+	return &roostv1.SubmitRequest{Specs: []*roostv1.JobSpec{{
+		Count:  s.count,
+		Terms:  &roostv1.Terms{},
+		Launch: &roostv1.Launch{Command: command, Dir: dir, Getenv: true, ExpandPaths: true, Umask: new(uint32(umask))},
+	}}}, nil
+}
+
+func workingDir() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("cannot tell the current directory: %w", err)
+	}
+	return dir, nil
+}
+
+// complete lays the flags over req, checks it, and warns of what looks wrong from here.
+func (s *submission) complete(ctx context.Context, g *globals, req *roostv1.SubmitRequest) error {
+	var err error
+	if s.dryRun && s.at != "" {
+		s.terms.NotBefore, err = clock{time.Now()}.parse("at", s.at)
+	} else {
+		err = s.readTime(ctx, g)
+	}
+	if err != nil {
+		return err
+	}
+	s.override(req.Specs)
+	req.After = s.after
+	done := map[*roostv1.Launch]bool{} // a submit file's specs share equal launches
+	for _, spec := range req.Specs {
+		if !done[spec.Launch] {
+			s.overrideLaunch(spec.Launch)
+			done[spec.Launch] = true
+		}
+		if s.flags.Changed("hold") {
+			spec.Hold = s.hold
+		}
+		if spec.Launch.Getenv && req.Environment == nil {
+			// A process may be handed entries that are not variables. Shells drop them too.
+			req.Environment = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.IndexByte(entry, '=') < 1 })
+		}
+	}
+	if err := admission.Submission(req); err != nil {
+		return err
+	}
+	g.warn(pathWarnings(req)...)
+	return nil
+}
+
+func (s *submission) overrideLaunch(l *roostv1.Launch) {
+	if len(s.env) > 0 {
+		l.Env = slices.Concat(l.Env, s.env)
+	}
+	if s.stdout != "" {
+		l.Stdout, l.ExpandPaths = s.stdout, true
+	}
+	if s.stderr != "" {
+		l.Stderr, l.ExpandPaths = s.stderr, true
+	}
+}
+
+// send queues the jobs and passes on the pool's warnings.
+func (g *globals) send(ctx context.Context, req *roostv1.SubmitRequest) (*roostv1.SubmitResponse, error) {
+	pool, err := g.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	queued, err := pool.Submit(ctx, req)
+	g.warn(queued.GetWarnings()...)
+	return queued, err
+}
+
+// whyWaiting says why a new submission has to wait. It returns "" if it need not, or if the pool
+// has not said within patience: the jobs are queued either way.
+func (g *globals) whyWaiting(ctx context.Context, cluster uint64, patience time.Duration) string {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	why, err := g.pool.ExplainJob(ctx, &roostv1.ExplainJobRequest{Job: &roostv1.JobRef{Cluster: cluster}})
+	waits := why.GetState() == roostv1.JobState_JOB_STATE_IDLE || why.GetState() == roostv1.JobState_JOB_STATE_HELD
+	if err != nil || !waits || why.GetStarting() {
+		return ""
+	}
+	lines, _ := g.explanation(ctx, why) // without the pool's zone there is still the reason
+	return strings.Join(lines, "\n")
+}
