@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -121,8 +120,6 @@ func (r *reader) interactive(f field, s *Interactive) {
 	}
 }
 
-var plainNumber = regexp.MustCompile(`^\d{1,12}(\.\d+)?$`)
-
 func (r *reader) reservations(f field, res *Reservations) {
 	fields, _ := r.mapping(f, reservationKeys)
 	if who := fields["who"]; who.present() {
@@ -137,8 +134,8 @@ func (r *reader) reservations(f field, res *Reservations) {
 
 	hours := fields["gpu_hours_per_week"]
 	if text, ok := r.text(hours); ok {
-		n, err := strconv.ParseFloat(text, 64)
-		if err != nil || n <= 0 || !plainNumber.MatchString(text) {
+		n, ok := positiveNumber(text)
+		if !ok {
 			r.fail(hours.line, "gpu_hours_per_week cannot be %.60q; use a plain number above 0, like 32, or remove it for no limit", text)
 		}
 		res.GPUHoursPerWeek = n

@@ -146,6 +146,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"spoken hours":        replace("Mon-Fri 08:30-17:00", "Monday to Friday 8:30am – 5pm"),
 		"a list of hours":     replace("Mon-Fri 08:30-17:00", "[Mon-Thu 08:30-17:00, Fri 08:30-17:00]"),
 		"no brackets":         replace("[interactive]", "interactive", "[1m, 10m]", "1m, 10m", "[2027-01-01, 2027-12-27]", "2027-01-01"),
+		"numbers as floats":   replace("32.5", "3.25E+01", "leave_gpus: 1", "leave_gpus: 1.0"),
 		"other case":          replace("easy", "EASY", "true", "Yes", "Europe/London", "europe/london"),
 		"aliases":             replace("jobs: [interactive]", "jobs: &s [interactive]", "yield_to: [interactive]", "yield_to: *s"),
 		"document markers":    "---\n" + plain + "...\n",

@@ -2,7 +2,9 @@ package config
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -211,6 +213,13 @@ func (r *reader) duration(f field, s span, into *time.Duration) bool {
 		return true
 	}
 	return false
+}
+
+// positiveNumber reads a number in any of JSON's forms. The bound keeps out NaN and infinity, and
+// lets the result fit an int.
+func positiveNumber(text string) (float64, bool) {
+	n, err := strconv.ParseFloat(text, 64)
+	return n, err == nil && n > 0 && n <= math.MaxInt32
 }
 
 // oneOf suggests the choice that word is a typo of, or else lists them.

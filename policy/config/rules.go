@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -92,8 +92,8 @@ func (r *reader) rule(f field, windows map[string]calendar.Window) Rule {
 	}
 	r.duration(fields["max_time"], positive, &rule.MaxTime)
 	if text, ok := r.text(fields["leave_gpus"]); ok {
-		n, err := strconv.ParseUint(text, 10, 16)
-		if err != nil || n == 0 {
+		n, ok := positiveNumber(text)
+		if !ok || n != math.Trunc(n) {
 			r.fail(fields["leave_gpus"].line, "leave_gpus cannot be %.60q; use a whole number of GPUs per node, like 1", text)
 		}
 		rule.LeaveGPUs = int(n)
@@ -139,7 +139,9 @@ func (r *reader) when(during, outside field, windows map[string]calendar.Window)
 
 // isName checks the name of a rule or window, which is shown to every user.
 func (r *reader) isName(line int, name string) bool {
-	if len(name) > limits.NameBytes || strings.ContainsFunc(name, func(c rune) bool { return !unicode.IsPrint(c) }) {
+	// Emoji and several scripts are spelt with joiners.
+	hidden := func(c rune) bool { return !unicode.IsPrint(c) && !unicode.Is(unicode.Join_Control, c) }
+	if len(name) > limits.NameBytes || strings.ContainsFunc(name, hidden) {
 		r.fail(line, "the name %.60q must be one line of printable text, of %d bytes at most", name, limits.NameBytes)
 		return false
 	}

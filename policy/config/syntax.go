@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 
@@ -77,7 +78,10 @@ const (
 	curlyAdvice = `curly quotes are not quotes in YAML; use straight ones (")`
 )
 
-var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+var (
+	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	slashComment  = regexp.MustCompile(`^\s*/[/*]`)
+)
 
 // syntaxAdvice turns the library's complaint about a line into its likely cause. The first to match
 // both wins.
@@ -86,6 +90,7 @@ var syntaxAdvice = []struct {
 	advice          string
 }{
 	{regexp.MustCompile(`tab|cannot start`), regexp.MustCompile(`^[ -]*\t`), "YAML does not allow tabs here; indent with spaces"},
+	{regexp.MustCompile(``), regexp.MustCompile("^ *```"), "this is a Markdown code fence; remove it and the one that closes it"},
 	{regexp.MustCompile(``), regexp.MustCompile(`^[^#]*[` + curlyQuotes + `]`), curlyAdvice},
 	{regexp.MustCompile(`cannot start`), regexp.MustCompile(`[\s\[,]@`), `a value that starts with @ needs quotes, like "@staff"`},
 	{regexp.MustCompile(`alphabetic|anchor`), regexp.MustCompile(`[\s\[,]\*`), `a value that starts with * needs quotes, like "*/15 * * * *"`},
@@ -102,6 +107,10 @@ func explain(text string, err error) Errors {
 	complaint := libraryPrefix.ReplaceAllString(err.Error(), "")
 	lines := strings.SplitAfter(text, "\n")
 	at := faultyLine(lines, complaint)
+	// YAML takes such a comment for a value, and fails only at what follows it.
+	if i := slices.IndexFunc(lines[:at+1], slashComment.MatchString); i >= 0 {
+		return refuse(i+1, "a comment starts with #, not with // or /*")
+	}
 	for _, a := range syntaxAdvice {
 		if a.complaint.MatchString(complaint) && a.line.MatchString(lines[at]) {
 			return refuse(at+1, "%s", a.advice)
