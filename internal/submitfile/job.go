@@ -32,6 +32,7 @@ type job struct {
 }
 
 func (p *parser) buildJob() (*job, error) {
+	p.parallel = false
 	j := &job{
 		parser: p,
 		terms:  terms{cpus: 1},
@@ -60,7 +61,7 @@ func (p *parser) buildJob() (*job, error) {
 	if size > limits.LaunchBytes {
 		return nil, fmt.Errorf("a job's arguments and environment may have at most %d MiB", limits.LaunchBytes>>20)
 	}
-	if err := p.budget.spendOnFile(size); err != nil {
+	if err := p.budget.spendOnFile(size + stepCost*len(p.attributes)); err != nil {
 		return nil, err
 	}
 	return j, j.setAttributes()
@@ -110,6 +111,7 @@ func (j *job) setUniverse(value string) error {
 	case "vanilla":
 		return nil
 	case "container", "docker", "grid", "java", "local", "parallel", "scheduler", "standard", "vm", "mpi", "globus":
+		j.parallel = name == "parallel"
 		return j.cannotRun("the "+name+" universe", "only vanilla jobs can be submitted")
 	}
 	return fmt.Errorf("%s is not a universe; Roost runs vanilla jobs", quote(value))

@@ -236,6 +236,10 @@ func (p *parser) predefined(key string) (string, bool) {
 		return strconv.Itoa(p.position.step), true
 	case "row", "itemindex":
 		return strconv.Itoa(p.position.row), true
+	case "node": // as HTCondor's own dry run shows it
+		if p.parallel {
+			return "#pArAlLeLnOdE#", true
+		}
 	case "dollar":
 		return "$", true
 	case "request_cpus":

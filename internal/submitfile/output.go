@@ -2,6 +2,7 @@ package submitfile
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -57,7 +58,7 @@ func (o *output) add(j *job, count int) error {
 	}
 	if len(o.specs) > 0 {
 		last := o.specs[len(o.specs)-1]
-		if last.Terms == shared && last.Hold == j.hold && proto.Equal(last.Launch, j.launch) {
+		if last.Terms == shared && last.Hold == j.hold && sameLaunch(last.Launch, j.launch) {
 			o.bytes -= protowire.SizeVarint(uint64(last.Count))
 			last.Count += uint32(count)
 			o.bytes += protowire.SizeVarint(uint64(last.Count))
@@ -74,4 +75,9 @@ func (o *output) add(j *job, count int) error {
 			o.jobs, limits.RequestBytes>>20)
 	}
 	return nil
+}
+
+// sameLaunch first compares the fields in which jobs usually differ, since proto.Equal is slow.
+func sameLaunch(a, b *roostv1.Launch) bool {
+	return a.Stdout == b.Stdout && slices.Equal(a.Command, b.Command) && proto.Equal(a, b)
 }

@@ -58,6 +58,7 @@ type parser struct {
 	attributes []*macro
 
 	position position
+	parallel bool // the job being built is of the parallel universe
 	reads    reads
 	budget   budget
 	lastEnv  environmentCache
