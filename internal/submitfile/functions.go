@@ -151,7 +151,7 @@ func (c call) number(args []string) (string, error) {
 		return "", err
 	}
 	parts := numberFormat.FindStringSubmatch(cmp.Or(format, "%d"))
-	if parts == nil || strings.Contains("feE", parts[2]) != (c.function == "REAL") {
+	if parts == nil || strings.ContainsAny(parts[2], "feE") != (c.function == "REAL") {
 		return "", unsupported("the format "+quote(format), "")
 	}
 	format = parts[1] + strings.Replace(parts[2], "i", "d", 1) + parts[3]
@@ -159,7 +159,7 @@ func (c call) number(args []string) (string, error) {
 		return fmt.Sprintf(format, x), nil
 	}
 	n, err := truncate(text, x)
-	if n < 0 && strings.Contains("xXo", parts[2]) {
+	if n < 0 && strings.ContainsAny(parts[2], "xXo") {
 		return fmt.Sprintf(format, uint64(n)), err
 	}
 	return fmt.Sprintf(format, n), err

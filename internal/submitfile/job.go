@@ -147,6 +147,9 @@ func (j *job) setExecutable(value string) error {
 }
 
 func (j *job) setArguments(value string) (err error) {
+	if strings.Contains(value, "\u00a0") { // it comes with text copied from a web page
+		j.warnOnce("no-break space", j.source.line, j.source.name+" holds a no-break space, which does not separate arguments")
+	}
 	if j.arguments, err = splitArguments(value); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package submitfile
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/roost-sched/roost/internal/limits"
 )
@@ -102,7 +103,7 @@ func cutField(text string) (field, rest string) {
 }
 
 func splitList(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' || r == '\t' })
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 func (p *parser) parseQueue(text string, line int) (queueStatement, error) {

@@ -18,6 +18,7 @@ func TestQueueForms(t *testing.T) {
 	for text, want := range map[string]string{
 		"args = $(Process).$(Step)\nqueue 2\nn = 1\nQUEUE $(n)":        "0.0 / 1.1 / 2.0",
 		"args = $(Item)$(Row)$(ItemIndex)$(Step)\nqueue 2 in (a, b)":   "a000 / a001 / b110 / b111",
+		"args = $(x)\nqueue\u00a0x\u00a0in a\u00a0b":                   "a / b",
 		"args = $(x)\nqueue x in a b,c":                                "a / b / c",
 		"args = $(x)\nl = a b\nqueue x in($(l))":                       "a / b",
 		"args = $(x)\nqueue x in (a\n# no\nb c\n)":                     "a / b / c",

@@ -20,9 +20,10 @@ func TestWarnings(t *testing.T) {
 		"request_gpu = 1\nlog = $(Process)\nqueue 3":                    {"did you mean request_gpus?", "line 3: log: no event log"},
 		"colour = red":                      {"line 2: colour is not a keyword"},
 		"request_cpus = 1\nRequestCpus = 2": {"line 3: RequestCpus is overridden by request_cpus"},
-		"output = $(Proces)":                {"line 2: $(Proces) is not defined and expands to nothing; did you mean $(process)?"},
+		"output = $(Prcess)":                {"line 2: $(Prcess) is not defined and expands to nothing; did you mean $(process)?"},
 		"output = $ENV(NONE)":               {"line 2: $ENV(NONE) is not set"},
 		"output = $$(Name)":                 {"line 2: $$(...) is passed on as written"},
+		"args = a\u00a0b":                   {"line 2: args holds a no-break space"},
 		"queue 0":                           {"line 2: this queue statement makes no job"},
 		"universe = docker\ndocker_image = a": {
 			"line 2: universe: this version of Roost does not support the docker universe",

@@ -46,8 +46,27 @@ func (b *builder) readCSV(text string) error {
 			return &lineError{h.line + line, err}
 		}
 	}
+	if t.hasDayNumbers() {
+		return &lineError{h.line, errors.New("submit_time looks like a spreadsheet's day numbers, but has no unit; " +
+			"name the column submit_time_days if it is, else submit_time_min or submit_time_s")}
+	}
 	t.noteAssumptions()
 	return nil
+}
+
+// hasDayNumbers reports that the submit times, taken for minutes, all look like the days since
+// 1900 that a spreadsheet saves for a date that has lost its format.
+func (t *table) hasDayNumbers() bool {
+	const year2000, year2070 = 36526 * time.Minute, 62094 * time.Minute
+	fractional := false
+	for _, j := range t.trace.Jobs {
+		n := t.origin.Add(j.Submit).Sub(time.Unix(0, 0))
+		if n < year2000 || n >= year2070 {
+			return false
+		}
+		fractional = fractional || n%time.Minute != 0
+	}
+	return fractional && t.assumedMinutes[submitField]
 }
 
 func (t *table) noteAssumptions() {

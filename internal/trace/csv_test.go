@@ -38,7 +38,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"Class,Time Limit (h),Mem [GiB],NCPUS,num_gpu,RunTimeMin,ARRIVAL_S,\"Owner\"\n" +
 			"interactive,2,\"1,5\",8,2,90,3 600,bo\ngrid,1,NA,1,0,180,1800,ada\n,UNLIMITED,,,,,0,cy",
 	} {
-		checkTrace(t, text, Options{}, want)
+		checkTrace(t, text, want)
 	}
 }
 

@@ -23,9 +23,9 @@ func mustRead(t *testing.T, text string, o Options) *Trace {
 	return got
 }
 
-func checkTrace(t *testing.T, text string, o Options, want Trace) {
+func checkTrace(t *testing.T, text string, want Trace) {
 	t.Helper()
-	if diff := cmp.Diff(&want, mustRead(t, text, o), cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(&want, mustRead(t, text, Options{}), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("%q: %s", text, diff)
 	}
 }
@@ -62,8 +62,8 @@ func TestSWF(t *testing.T) {
 		MaxCPUs: 8,
 		Dropped: map[string]int{droppedTooLarge: 1, droppedNoSize: 1, droppedNoRun: 1, droppedNoLimit: 1},
 	}
-	checkTrace(t, swfSample, Options{}, want)
-	checkTrace(t, compress(strings.ReplaceAll(swfSample, "\n", "\r\n")), Options{}, want)
+	checkTrace(t, swfSample, want)
+	checkTrace(t, compress(strings.ReplaceAll(swfSample, "\n", "\r\n")), want)
 
 	for cpus, dropped := range map[int]int{3: 2, 9: 0} {
 		if got := mustRead(t, swfSample, Options{MaxCPUs: cpus}).Dropped[droppedTooLarge]; got != dropped {
@@ -82,7 +82,7 @@ const historySample = `[
 ]`
 
 func TestHistory(t *testing.T) {
-	checkTrace(t, historySample, Options{}, Trace{
+	checkTrace(t, historySample, Trace{
 		Jobs: []Job{
 			{User: "ada", Run: time.Millisecond, CPUs: 1},
 			{User: "bo", Submit: 5 * time.Minute, Run: time.Minute, Limit: time.Minute, CPUs: 2, GPUs: 1, MemoryMiB: 512, Interactive: true},
@@ -119,6 +119,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		head + "a,0,1,1\n\na,0":                  "line 4: the row has 2 cells, and the header 4",
 		head + "a,0,1,5,1":                       "line 2: the row has 5 cells",
 		head + "a,0,1,1\n\"a,0,1,1\n":            "line 3: extraneous or missing \"",
+		head + "a,46391.375,1,1\na,46392,1,1":    "name the column submit_time_days",
 		head + "a,0,long,1":                      `line 2: duration: "long" is not a duration`,
 		head + "a,0,-5,1":                        `line 2: duration: "-5" is negative`,
 		head + "a,0,1e12,1":                      "name the unit with --unit",
