@@ -80,7 +80,7 @@ func (r *foreground) run(ctx context.Context, req *roostv1.SubmitRequest) error 
 	// Watching may block on a full pipe, so signals are answered beside it.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	done := make(chan error, 1)
+	done := make(chan error, 2)
 	go func() { done <- r.watch(ctx, queued) }()
 	for {
 		select {
@@ -97,8 +97,20 @@ func (r *foreground) run(ctx context.Context, req *roostv1.SubmitRequest) error 
 			if stopping && sig == syscall.SIGINT {
 				fmt.Fprintln(r.g.stderr, "roost: stopping the job; press Ctrl-C again to leave without waiting for it")
 			}
+			go func() { done <- r.abandonOutput(ctx, sig.(syscall.Signal)) }()
 		}
 	}
+}
+
+// abandonOutput returns a little after the removed jobs have ended. By then their last words are
+// printed, unless nobody reads them.
+func (r *foreground) abandonOutput(ctx context.Context, sig syscall.Signal) exitStatus {
+	_, _ = r.g.pool.WaitJobs(ctx, &roostv1.WaitJobsRequest{Jobs: r.jobs}) // watch reports any failure
+	select {
+	case <-ctx.Done():
+	case <-time.After(2 * time.Second):
+	}
+	return killedBy(sig)
 }
 
 func (r *foreground) watch(ctx context.Context, queued *roostv1.SubmitResponse) error {

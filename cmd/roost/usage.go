@@ -68,6 +68,15 @@ func unknownCommand(parent *cobra.Command, word string) error {
 	return fmt.Errorf("unknown command %q", word)
 }
 
+// knownTopic checks the arguments of help.
+func knownTopic(help *cobra.Command, args []string) error {
+	topic, rest, _ := help.Root().Find(args)
+	if topic.HasSubCommands() && len(rest) > 0 {
+		return unknownCommand(topic, rest[0])
+	}
+	return nil
+}
+
 // explainFlagError rewords pflag's errors, and looks for the mistake behind an unknown flag.
 func explainFlagError(cmd *cobra.Command, err error) error {
 	before := cmd.Flags().Args()

@@ -21,7 +21,7 @@ func roundUp(d time.Duration) time.Duration {
 			return step
 		}
 	}
-	return (d + day - 1) / day * day
+	return (d + day - 1).Truncate(day)
 }
 
 // axis divides time into columns. Column i is [origin + i*step, origin + (i+1)*step).
@@ -63,15 +63,16 @@ func (a axis) labels() string {
 	free := 0
 	for i := range a.columns {
 		before, last := onWall(a.at(i).Add(-1)), onWall(a.at(i+1).Add(-1))
-		if last/tick <= before/tick {
+		round := last.Truncate(tick)
+		if round <= before {
 			continue
 		}
-		wall := time.Unix(0, int64(last/tick*tick)).UTC()
+		wall := time.Unix(0, int64(round)).UTC()
 		layout := "|15:04"
 		switch {
 		case tick >= 7*day:
 			layout = "|2 Jan"
-		case last/tick*tick%day == 0:
+		case round%day == 0:
 			layout = "|Mon 2"
 		case tick < time.Minute:
 			layout = "|15:04:05"
