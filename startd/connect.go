@@ -1,0 +1,151 @@
+package startd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/roost-sched/roost/internal/limits"
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
+)
+
+// The pause before connecting again doubles from the first of these to the second.
+const (
+	minBackoff = 10 * time.Millisecond
+	maxBackoff = time.Second
+)
+
+var errStarterGone = errors.New("the starter has gone")
+
+// Run keeps the node connected to the negotiator, and to a starter, until ctx ends. Then it returns
+// nil, and jobs keep running. It may be called once.
+func (s *Startd) Run(ctx context.Context, conn grpc.ClientConnInterface) error {
+	defer s.Close()
+	client := nodev1.NewNodeServiceClient(conn)
+	var complaint string
+	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		began := time.Now()
+		err := s.replaceStarter(ctx)
+		if err == nil {
+			err = s.connect(ctx, client)
+		}
+		if time.Since(began) > maxBackoff {
+			backoff, complaint = minBackoff, ""
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(backoff):
+		}
+		if err.Error() != complaint { // an outage is logged once, not at every try
+			complaint = err.Error()
+			s.log.Warn("node is disconnected; trying again", "node", s.machine.GetName(), "error", err)
+		}
+	}
+}
+
+func (s *Startd) replaceStarter(ctx context.Context) error {
+	if !closed(s.roster.broken) {
+		return nil
+	}
+	r, err := attach(ctx, s.dir)
+	if err == nil {
+		s.roster = r
+	}
+	return err
+}
+
+// connect serves one stream until it or the starter fails. It never returns nil.
+func (s *Startd) connect(runCtx context.Context, client nodev1.NodeServiceClient) error {
+	r := s.roster
+	defer context.AfterFunc(runCtx, r.link.Close)() // an order may be stuck on a frozen starter
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	ctx, cancel := context.WithCancelCause(runCtx)
+	defer cancel(nil)
+	workers.Go(func() {
+		select {
+		case <-r.broken:
+			cancel(errStarterGone)
+		case <-ctx.Done():
+		}
+	})
+
+	stream, err := client.Connect(ctx, grpc.MaxCallRecvMsgSize(limits.RequestBytes))
+	if err == nil {
+		hello := &nodev1.Hello{Machine: s.machine, StarterId: r.link.Attached.GetStarterId(), Attempts: r.rewind()}
+		// Whatever makes a send fail also ends the stream, and Recv gives the reason.
+		_ = stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Hello{Hello: hello}})
+	}
+	keepOutput := make(chan time.Duration, 1)
+	for welcomed := false; err == nil; {
+		var m *nodev1.ConnectResponse
+		if m, err = stream.Recv(); err != nil {
+			break
+		}
+		switch welcome := m.GetWelcome(); {
+		case welcome != nil && welcome.GetTerm() < s.term:
+			err = fmt.Errorf("the negotiator has term %d, but this node has seen %d", welcome.GetTerm(), s.term)
+		case welcome != nil:
+			s.term = welcome.GetTerm()
+			replace(keepOutput, welcome.GetKeepOutput().AsDuration())
+			if !welcomed {
+				welcomed = true
+				workers.Go(func() { sendResults(ctx, r, stream) })
+				workers.Go(func() { s.sweep(ctx, r, keepOutput) })
+			}
+		case !welcomed:
+			err = errors.New("the negotiator gave an order before its welcome")
+		default:
+			err = s.obey(ctx, client, r, m)
+		}
+	}
+	cancel(err)
+	return context.Cause(ctx)
+}
+
+func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *roster, m *nodev1.ConnectResponse) error {
+	switch m := m.GetMessage().(type) {
+	case *nodev1.ConnectResponse_Start:
+		r.add(m.Start.GetAttempt())
+		return r.order(&starterv1.Order{Message: &starterv1.Order_Start{Start: m.Start}})
+	case *nodev1.ConnectResponse_SetStop:
+		return r.order(&starterv1.Order{Message: &starterv1.Order_SetStop{SetStop: m.SetStop}})
+	case *nodev1.ConnectResponse_Ack:
+		ack := &nodev1.Ack{Attempts: r.forget(m.Ack.GetAttempts())}
+		return r.order(&starterv1.Order{Message: &starterv1.Order_Ack{Ack: ack}})
+	case *nodev1.ConnectResponse_ReadOutput:
+		// Nothing waits for this goroutine, which a hung mount may keep.
+		go s.sendOutput(ctx, client, m.ReadOutput, r.find(m.ReadOutput.GetAttempt().GetId()))
+	}
+	return nil
+}
+
+func sendResults(ctx context.Context, r *roster, stream nodev1.NodeService_ConnectClient) {
+	for {
+		for _, result := range r.takeUnsent() {
+			if stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Result{Result: result}}) != nil {
+				return
+			}
+		}
+		select {
+		case <-r.fresh:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// replace puts v in a channel of capacity 1 that has no other sender, in place of any unread value.
+func replace[T any](c chan T, v T) {
+	select {
+	case <-c:
+	default:
+	}
+	c <- v
+}

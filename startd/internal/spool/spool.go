@@ -1,0 +1,105 @@
+// Package spool holds the output of jobs that name no file for it.
+package spool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+)
+
+// Spool is a directory that only the daemon's user can enter.
+type Spool string
+
+// In returns the spool of a node's directory.
+func In(nodeDir string) Spool { return Spool(filepath.Join(nodeDir, "spool")) }
+
+// Stream is one of a job's two outputs, and the suffix of its file.
+type Stream string
+
+// The streams.
+const (
+	Stdout Stream = ".out"
+	Stderr Stream = ".err"
+)
+
+// JobID is how an attempt's job is written, such as "12.3". Attempts of a job share its files.
+func JobID(a *nodev1.Attempt) string { return fmt.Sprintf("%d.%d", a.GetCluster(), a.GetProc()) }
+
+// Path is where a stream is kept. A missing file means no output.
+func (s Spool) Path(a *nodev1.Attempt, stream Stream) string {
+	return filepath.Join(string(s), JobID(a)+string(stream))
+}
+
+// Append opens a stream for an attempt. The file is given to the job's user because writing to
+// /dev/stderr opens it again.
+func (s Spool) Append(a *nodev1.Attempt, stream Stream, uid, gid uint32) (*os.File, error) {
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if a.GetNumber() == 1 {
+		flags |= os.O_TRUNC
+	}
+	file, err := os.OpenFile(s.Path(a, stream), flags, 0o600)
+	if errors.Is(err, fs.ErrNotExist) {
+		_ = os.Mkdir(string(s), 0o700) // if this fails, so does the open
+		file, err = os.OpenFile(s.Path(a, stream), flags, 0o600)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if uid != uint32(os.Geteuid()) {
+		if err := file.Chown(int(uid), int(gid)); err != nil {
+			_ = file.Close()
+			return nil, err
+		}
+	}
+	return file, nil
+}
+
+// Tidy removes the empty files of an attempt that has ended, so that a million quiet jobs do not
+// use up the disk's inodes. What it misses is swept in time.
+func (s Spool) Tidy(a *nodev1.Attempt) {
+	for _, stream := range []Stream{Stdout, Stderr} {
+		if info, err := os.Lstat(s.Path(a, stream)); err == nil && info.Size() == 0 {
+			_ = os.Remove(s.Path(a, stream))
+		}
+	}
+}
+
+// Sweep removes the files last written before cutoff. Each removal goes through unlessLive, which
+// calls it only if the job is not running and cannot start meanwhile.
+func (s Spool) Sweep(ctx context.Context, cutoff time.Time, unlessLive func(job string, remove func())) error {
+	dir, err := os.Open(string(s))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer dir.Close()
+	var failure error
+	for ctx.Err() == nil {
+		names, err := dir.Readdirnames(1024)
+		for _, name := range names {
+			path := filepath.Join(string(s), name)
+			unlessLive(strings.TrimSuffix(name, filepath.Ext(name)), func() {
+				if info, err := os.Lstat(path); err == nil && info.ModTime().Before(cutoff) {
+					if err := os.Remove(path); err != nil {
+						failure = err
+					}
+				}
+			})
+		}
+		if errors.Is(err, io.EOF) {
+			return failure
+		} else if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

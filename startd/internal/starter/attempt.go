@@ -1,0 +1,78 @@
+package starter
+
+import (
+	"syscall"
+	"time"
+
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
+	"github.com/roost-sched/roost/startd/internal/proc"
+	"github.com/roost-sched/roost/startd/internal/spawn"
+)
+
+// attempt is a live attempt. It holds no goroutine or descriptor once its program has begun.
+type attempt struct {
+	name *nodev1.Attempt
+	gpus []string
+	// concluded means that it has, or will have, no processes of this starter's.
+	concluded bool
+
+	// leader is the first process; zero until it is forked.
+	leader proc.ID
+	uid    int
+	// launching is set from the fork until the leader has said how its launch went.
+	launching bool
+	begun     bool
+	failure   *spawn.Failure
+	exit      *syscall.WaitStatus // the leader's, once reaped
+
+	stopSignal       syscall.Signal
+	grace            time.Duration
+	signalAt, killAt time.Time // zero without a stop
+	timer            *time.Timer
+	shutDown         bool // the stop is the node's own
+	// stopped is the outcome that the stop has earned; unspecified until it is signalled.
+	stopped nodev1.Outcome
+
+	// seen holds its processes at the last signal, so that they are recognised once orphaned.
+	seen map[proc.ID]bool
+	// unsignalled holds the orphans that were not yet identified when the stop was signalled.
+	unsignalled []*orphan
+	warned      bool // a process could not be signalled
+}
+
+func (a *attempt) id() uint64 { return a.name.GetId() }
+
+func (a *attempt) signalled() bool { return a.stopped != nodev1.Outcome_OUTCOME_UNSPECIFIED }
+
+func (a *attempt) record() *starterv1.Record {
+	return &starterv1.Record{Attempt: a.name, GpuUuids: a.gpus, Begun: a.begun}
+}
+
+// result is for an attempt whose leader has been reaped.
+func (a *attempt) result() *nodev1.Result {
+	if a.stopped == nodev1.Outcome_OUTCOME_NOT_BEGUN {
+		return &nodev1.Result{Outcome: a.stopped}
+	}
+	if a.failure != nil {
+		return failed(a.failure)
+	}
+	r := &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_EXITED}
+	if a.signalled() {
+		r.Outcome = a.stopped
+	}
+	if a.exit.Signaled() {
+		r.Signal = uint32(a.exit.Signal())
+	} else {
+		r.ExitCode = int32(a.exit.ExitStatus())
+	}
+	return r
+}
+
+func failed(f *spawn.Failure) *nodev1.Result {
+	r := &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, Cause: f.Cause, Detail: f.Detail}
+	if f.Node {
+		r.Outcome = nodev1.Outcome_OUTCOME_NODE_FAULT
+	}
+	return r
+}

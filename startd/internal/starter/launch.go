@@ -1,0 +1,190 @@
+package starter
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
+	"github.com/roost-sched/roost/startd/internal/asuser"
+	"github.com/roost-sched/roost/startd/internal/proc"
+	"github.com/roost-sched/roost/startd/internal/spawn"
+	"github.com/roost-sched/roost/startd/internal/spool"
+)
+
+// preparing bounds the descriptors and threads that a burst of launches holds. Nothing that a user
+// controls is waited for under it.
+var preparing = make(chan struct{}, 8)
+
+func (s *starter) start(order *nodev1.Start, received time.Time) {
+	id := order.GetAttempt().GetId()
+	if s.live[id] != nil || s.results[id] != nil {
+		return
+	}
+	a := &attempt{
+		name:       order.GetAttempt(),
+		stopSignal: cmp.Or(syscall.Signal(order.GetStopSignal()), syscall.SIGTERM),
+		grace:      order.GetGrace().AsDuration(),
+	}
+	s.live[id] = a
+	for _, gpu := range order.GetGpus() {
+		if holder := s.gpus[gpu.GetUuid()]; holder != nil {
+			s.conclude(a, failed(spawn.NodeFault("a GPU is still in use by another job",
+				fmt.Errorf("job %s holds %s", spool.JobID(holder.name), gpu.GetUuid()))))
+			return
+		}
+		s.gpus[gpu.GetUuid()] = a
+		a.gpus = append(a.gpus, gpu.GetUuid())
+	}
+	if s.setStop(a, order.GetStop(), received); !a.concluded {
+		go s.launch(a, order, a.record())
+	}
+}
+
+// launch runs off the loop, and touches a only through it.
+func (s *starter) launch(a *attempt, order *nodev1.Start, record *starterv1.Record) {
+	child, failure := s.prepare(a, order, record)
+	if child != nil {
+		failure = child.Release()
+		child.Close()
+	}
+	s.post(func() { s.launched(a, failure) })
+}
+
+// prepare returns a child that the loop and the journal both know of, so that no job's code runs
+// unless this starter or the next would find it. It returns neither child nor failure if the
+// attempt was stopped first.
+func (s *starter) prepare(a *attempt, order *nodev1.Start, record *starterv1.Record) (*spawn.Child, *spawn.Failure) {
+	name := order.GetAttempt().GetOwner()
+	owner, err := asuser.Lookup(name)
+	if errors.Is(err, asuser.ErrUnknown) || errors.Is(err, asuser.ErrNotRoot) {
+		return nil, &spawn.Failure{Cause: err.Error(), Detail: fmt.Sprintf("user %s: %v", name, err)}
+	} else if err != nil {
+		return nil, spawn.NodeFault("the node could not look up the owner", err)
+	}
+
+	preparing <- struct{}{}
+	defer func() { <-preparing }()
+	if !s.ask(func() bool { return !a.concluded }) {
+		return nil, nil
+	}
+	child, failure := s.fork(order, owner)
+	if failure != nil {
+		return nil, failure
+	}
+	leader, err := proc.Read(child.PID)
+	if err != nil || !s.ask(func() bool { return s.adopt(a, leader.ID, owner) }) {
+		child.Close()
+		return nil, spawn.NodeFault("the node lost the job's process", cmp.Or(err, os.ErrProcessDone))
+	}
+	record.Leader = &starterv1.Leader{BootId: proc.BootID(), Pid: int32(leader.PID), StartTicks: leader.Start, Uid: owner.UID}
+	if err := s.journal.Put(record); err != nil {
+		child.Close()
+		return nil, spawn.NodeFault("the node could not write its journal", err)
+	}
+	return child, nil
+}
+
+// ask runs f on the loop and waits for its answer.
+func (s *starter) ask(f func() bool) bool {
+	answer := make(chan bool, 1)
+	s.post(func() { answer <- f() })
+	return <-answer
+}
+
+func (s *starter) fork(order *nodev1.Start, owner *asuser.Account) (*spawn.Child, *spawn.Failure) {
+	launch := order.GetLaunch()
+	spec := &spawn.Spec{
+		Owner:    owner,
+		Command:  launch.GetCommand(),
+		Env:      environment(order, s.marks.of(order.GetAttempt().GetId())),
+		Dir:      launch.GetDir(),
+		Umask:    0o022,
+		Stdin:    launch.GetStdin(),
+		Stdout:   spawn.Output{Path: launch.GetStdout()},
+		Stderr:   spawn.Output{Path: launch.GetStderr()},
+		Truncate: order.GetAttempt().GetNumber() == 1,
+	}
+	if launch != nil && launch.Umask != nil {
+		spec.Umask = launch.GetUmask()
+	}
+	for stream, out := range map[spool.Stream]*spawn.Output{spool.Stdout: &spec.Stdout, spool.Stderr: &spec.Stderr} {
+		if out.Path == "" {
+			file, err := s.spool.Append(order.GetAttempt(), stream, owner.UID, owner.GID)
+			if err != nil {
+				return nil, spawn.NodeFault("the node could not keep the job's output", err)
+			}
+			defer file.Close()
+			out.File = file
+		}
+	}
+	return spawn.Fork(spec)
+}
+
+// adopt makes a forked child the attempt's leader, unless the attempt was stopped meanwhile or the
+// child was killed and has been reaped as a stranger.
+func (s *starter) adopt(a *attempt, leader proc.ID, owner *asuser.Account) bool {
+	if a.concluded || unix.Waitid(unix.P_PID, leader.PID, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != nil {
+		return false
+	}
+	a.leader, a.uid, a.launching = leader, int(owner.UID), true
+	s.leaders[leader.PID] = a
+	return true
+}
+
+func (s *starter) launched(a *attempt, failure *spawn.Failure) {
+	switch {
+	case a.concluded:
+	case !a.launching:
+		s.conclude(a, failed(failure))
+	default:
+		a.launching, a.failure = false, failure
+		if failure == nil && a.stopped != nodev1.Outcome_OUTCOME_NOT_BEGUN {
+			a.begun = true
+			s.report(&starterv1.Report{Message: &starterv1.Report_Begun{Begun: a.id()}})
+		}
+		s.patrolDue = s.patrolDue || s.ending[a]
+	}
+}
+
+// environment is the job's own, then the node's variables. Of two entries with one name the later
+// is kept, since programs disagree on which counts.
+func environment(order *nodev1.Start, mark string) []string {
+	var uuids, indices []string
+	for _, gpu := range order.GetGpus() {
+		uuids = append(uuids, gpu.GetUuid())
+		indices = append(indices, strconv.Itoa(int(gpu.GetIndex())))
+	}
+	attempt := order.GetAttempt()
+	added := []string{
+		"ROOST_JOB_ID=" + spool.JobID(attempt),
+		"ROOST_PROC=" + strconv.Itoa(int(attempt.GetProc())),
+		"ROOST_ATTEMPT=" + strconv.Itoa(int(attempt.GetNumber())),
+		"ROOST_GPU_UUIDS=" + strings.Join(uuids, ","),
+		"CUDA_VISIBLE_DEVICES=" + strings.Join(indices, ","),
+		"CUDA_DEVICE_ORDER=PCI_BUS_ID",
+		"NVIDIA_VISIBLE_DEVICES=" + cmp.Or(strings.Join(uuids, ","), "void"),
+		markVariable + "=" + mark,
+	}
+	var env []string
+	position := map[string]int{}
+	for _, entries := range [][]string{order.GetLaunch().GetEnv(), added} {
+		for _, entry := range entries {
+			name, _, _ := strings.Cut(entry, "=")
+			if i, ok := position[name]; ok {
+				env[i] = entry
+			} else {
+				position[name], env = len(env), append(env, entry)
+			}
+		}
+	}
+	return env
+}

@@ -1,0 +1,134 @@
+package starter
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
+	"github.com/roost-sched/roost/startd/internal/spool"
+)
+
+// Arg is the hidden first argument that makes the binary a starter. The node's directory follows.
+const Arg = "_starter"
+
+// The starter's files in the node's directory.
+const (
+	socketName  = "s.sock"
+	lockName    = "starter.lock"
+	logName     = "starter.log"
+	journalName = "journal"
+)
+
+// readyFD is a pipe to the spawner. The starter closes it once it listens, or has said why not.
+const readyFD = 3
+
+var errLocked = errors.New("another starter holds the node's directory")
+
+// Main runs a starter and returns its exit status.
+func Main(dir string) int {
+	// With the first thread kept idle, its children are orphans alone: see proc.Tree.Adopted.
+	runtime.LockOSThread()
+	closeInherited()
+	unix.Umask(0o077)
+	_ = os.WriteFile("/proc/self/comm", []byte("roost-starter"), 0) // only a courtesy to ps
+
+	ready := os.NewFile(readyFD, "ready")
+	err := run(dir, func() { _ = ready.Close() })
+	if err != nil && !errors.Is(err, errLocked) {
+		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprint(ready, err)
+		return 1
+	}
+	return 0
+}
+
+func run(dir string, ready func()) error {
+	held, err := lock(dir)
+	if err != nil {
+		return err
+	}
+	defer held.Close()
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("becoming a subreaper: %w", err)
+	}
+	s := &starter{
+		id:      rand.Text(),
+		log:     slog.New(slog.NewTextHandler(os.Stderr, nil)),
+		spool:   spool.In(dir),
+		events:  make(chan func(), 64),
+		live:    map[uint64]*attempt{},
+		gpus:    map[string]*attempt{},
+		leaders: map[int]*attempt{},
+		ending:  map[*attempt]bool{},
+		orphans: map[int]*orphan{},
+		results: map[uint64]*starterv1.Record{},
+	}
+	if s.marks, err = newMarks(dir, s.id); err != nil {
+		return err
+	}
+	if s.journal, err = openJournal(context.Background(), dir, s.marks); err != nil {
+		return err
+	}
+	socket := filepath.Join(dir, socketName)
+	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+
+	s.inherit()
+	s.log.Info("started", "pid", os.Getpid(), "id", s.id, "lost", len(s.live), "results", len(s.results))
+	done := make(chan struct{})
+	go s.accept(listener)
+	go func() {
+		defer close(done)
+		s.loop()
+	}()
+	ready()
+	<-done
+	s.log.Info("exiting: nothing runs and no startd is attached", "results", len(s.results))
+	return nil
+}
+
+// lock takes the node's directory until the file is closed or the process dies.
+func lock(dir string) (*os.File, error) {
+	file, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		_ = file.Close()
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			return nil, errLocked
+		}
+		return nil, fmt.Errorf("locking %s: %w", file.Name(), err)
+	}
+	return file, nil
+}
+
+// closeInherited drops what the daemon was itself handed and so passed on, such as a pipe whose
+// reader waits for it to close. What the Go runtime opens is marked close-on-exec.
+func closeInherited() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, e := range entries {
+		if fd, _ := strconv.Atoi(e.Name()); fd > readyFD {
+			if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+				_ = unix.Close(fd)
+			}
+		}
+	}
+}

@@ -1,0 +1,141 @@
+// Package startd is one node of a pool: it advertises the machine to the negotiator, passes orders
+// to the starter, which runs the jobs, and reads their output. docs/nodes.md describes its behaviour.
+//
+// It is not part of Roost's Go API, which is the client and proto packages alone.
+package startd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+	"github.com/roost-sched/roost/startd/internal/asuser"
+	"github.com/roost-sched/roost/startd/internal/gpu"
+	"github.com/roost-sched/roost/startd/internal/machine"
+	"github.com/roost-sched/roost/startd/internal/spool"
+	"github.com/roost-sched/roost/startd/internal/starter"
+)
+
+// A driver without persistence mode takes seconds to start on a large machine.
+const (
+	defaultProbeTimeout  = 20 * time.Second
+	probeTimeoutVariable = "ROOST_PROBE_TIMEOUT"
+)
+
+// Config describes a node.
+type Config struct {
+	// Dir is the node's own directory, which New creates with mode 0700. Dir/s.sock must be short
+	// enough for a socket.
+	Dir  string
+	Name string
+	// CPUs and MemoryMiB are detected if 0, respecting affinity and cgroup limits.
+	CPUs      int
+	MemoryMiB uint64
+	// FakeGPUs, if above 0, is a number of simulated GPUs to offer in place of the real ones.
+	FakeGPUs int
+	Labels   map[string]string
+	Log      *slog.Logger
+}
+
+// Startd is a node.
+type Startd struct {
+	dir     string
+	log     *slog.Logger
+	machine *roostv1.Machine
+	spool   spool.Spool
+	readers readers
+
+	// These belong to Run.
+	roster *roster
+	term   uint64 // the highest seen
+}
+
+// New discovers the machine, and attaches to the node's starter or spawns one. Run or Close must follow.
+func New(ctx context.Context, c Config) (*Startd, error) {
+	if c.Dir == "" || c.Name == "" || c.CPUs < 0 || c.FakeGPUs < 0 {
+		return nil, errors.New("a node needs a directory and a name, and cannot have fewer than 0 CPUs or GPUs")
+	}
+	dir, err := filepath.Abs(c.Dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err == nil {
+		err = os.Chmod(dir, 0o700) // all that guards the starter's socket and the kept output
+	}
+	if err != nil {
+		return nil, fmt.Errorf("preparing the node's directory: %w", err)
+	}
+	s := &Startd{dir: dir, log: cmp.Or(c.Log, slog.Default()), spool: spool.In(dir)}
+	if s.machine, err = discover(ctx, c); err != nil {
+		return nil, err
+	}
+	for _, note := range s.machine.GetNotes() {
+		s.log.Info(note, "node", c.Name)
+	}
+	if s.roster, err = attach(ctx, dir); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close lets go of the starter, for a caller that does not get as far as Run. Jobs keep running.
+func (s *Startd) Close() { s.roster.link.Close() }
+
+func discover(ctx context.Context, c Config) (*roostv1.Machine, error) {
+	m := &roostv1.Machine{Name: c.Name, Cpus: uint32(c.CPUs), MemoryMib: c.MemoryMiB, Labels: maps.Clone(c.Labels)}
+	var err error
+	if m.Cpus == 0 {
+		m.Cpus = uint32(machine.CPUs())
+	}
+	if m.MemoryMib == 0 {
+		if m.MemoryMib, err = machine.MemoryMiB(); err != nil {
+			return nil, fmt.Errorf("measuring the node's memory: %w", err)
+		}
+	}
+	if os.Geteuid() != 0 {
+		m.OnlyUser = asuser.Self()
+	}
+	if c.FakeGPUs > 0 {
+		m.Gpus = gpu.Simulated(c.Name, c.FakeGPUs)
+		return m, nil
+	}
+	patience := defaultProbeTimeout
+	if text := os.Getenv(probeTimeoutVariable); text != "" {
+		if patience, err = time.ParseDuration(text); err != nil || patience <= 0 {
+			return nil, fmt.Errorf("%s is %q, not a duration such as 30s", probeTimeoutVariable, text)
+		}
+	}
+	m.Gpus, m.Notes = gpu.Discover(ctx, patience)
+	return m, context.Cause(ctx)
+}
+
+// Shutdown stops every attempt of the node in dir, whose startd has exited: signal, grace, kill.
+// It returns how many there were, once their results are on disk and the starter and all job
+// processes are gone. It also cleans up after a starter that died. Nothing to do is not an error.
+func Shutdown(ctx context.Context, dir string) (stopped int, err error) {
+	if dir, err = filepath.Abs(dir); err != nil {
+		return 0, err
+	}
+	return starter.Shutdown(ctx, dir)
+}
+
+// RunChild must come first in main and TestMain. If this process was started as the starter or the
+// GPU probe, it does that work and exits. Otherwise it returns at once.
+func RunChild() {
+	if len(os.Args) != 3 {
+		return
+	}
+	switch os.Args[1] {
+	case starter.Arg:
+		os.Exit(starter.Main(os.Args[2]))
+	case gpu.ProbeArg:
+		os.Exit(gpu.ProbeMain(os.Args[2]))
+	}
+}
