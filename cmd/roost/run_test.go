@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -52,6 +53,25 @@ func TestAClosedPipeRemovesTheJob(t *testing.T) {
 	req := lastRequest[*roostv1.ControlJobsRequest](pool)
 	if status != 141 || req.GetAction() != roostv1.JobAction_JOB_ACTION_REMOVE || formatJobs(req.GetJobs()) != "12" {
 		t.Errorf("got status %d after %v", status, req)
+	}
+}
+
+func TestASignalRemovesTheJobEvenIfItsOutputIsStuck(t *testing.T) {
+	pool := newCannedPool(t, &roostv1.SubmitResponse{Cluster: 12, Count: 1}, &roostv1.ControlJobsResponse{Count: 1}, &roostv1.WaitJobsResponse{})
+	ended := make(chan outcome)
+	go func() { ended <- roost(t.Context(), "run --quiet true") }()
+	for lastRequest[*roostv1.ReadOutputRequest](pool) == nil {
+		select {
+		case got := <-ended:
+			t.Fatalf("run ended early with %v", got)
+		case <-time.After(time.Millisecond):
+		}
+	}
+	if err := syscall.Kill(syscall.Getpid(), syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	if got := <-ended; got.status != 143 || formatJobs(lastRequest[*roostv1.ControlJobsRequest](pool).GetJobs()) != "12" {
+		t.Errorf("got %v after the calls %s", got, pool.called())
 	}
 }
 
