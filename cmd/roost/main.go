@@ -8,5 +8,6 @@ import (
 )
 
 func main() {
+	runChild()
 	os.Exit(execute(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
