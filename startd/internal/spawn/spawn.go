@@ -64,7 +64,7 @@ func Fork(spec *Spec) (*Child, *Failure) {
 	if err != nil {
 		return nil, NodeFault("the node could not start a process", err)
 	}
-	defer unix.Close(pair[1]) //nolint:errcheck // nothing was written to it
+	defer unix.Close(pair[1])
 	if err = unix.SetNonblock(pair[0], true); err == nil {
 		child.PID, err = fork(newPlan(spec, child.candidates, pair[1]))
 	}
