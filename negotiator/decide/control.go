@@ -1,0 +1,171 @@
+package decide
+
+import (
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Control removes, holds or releases jobs.
+func (d *Decision) Control(caller *roostv1.Caller, req *roostv1.ControlJobsRequest) error {
+	blocks, err := d.choose(caller, req.Jobs)
+	if err != nil {
+		return err
+	}
+	if req.All {
+		for _, sub := range d.s.Submissions() {
+			if sub.Owner == caller.Name {
+				blocks = append(blocks, sub.Blocks...)
+			}
+		}
+	}
+	for _, b := range blocks {
+		switch req.Action {
+		case roostv1.JobAction_JOB_ACTION_REMOVE:
+			d.removeJobs(caller, b)
+		case roostv1.JobAction_JOB_ACTION_HOLD:
+			d.holdJobs(caller, b)
+		default:
+			if err := d.releaseJobs(caller, b); err != nil {
+				return err
+			}
+		}
+	}
+	if req.Action == roostv1.JobAction_JOB_ACTION_RELEASE && !req.All && d.empty() {
+		return refuse("job %s is not held", ids.FormatJob(req.Jobs[0]))
+	}
+	d.answer(caller, req.IdempotencyKey, 0, d.changed())
+	return nil
+}
+
+func (d *Decision) changed() (count uint64) {
+	for _, b := range d.entry.Jobs {
+		count += uint64(b.Count)
+	}
+	return count
+}
+
+// choose returns the queued jobs that references name, each once, if the caller may change them all.
+func (d *Decision) choose(caller *roostv1.Caller, refs []*roostv1.JobRef) (blocks []*logv1.Block, err error) {
+	for _, ref := range refs {
+		sub, name := d.s.Submission(ref.Cluster), "job "+ids.FormatJob(ref)
+		switch {
+		case ref.Cluster == 0 || ref.Cluster > d.s.LastCluster() || sub != nil && ref.GetProc() >= sub.Size:
+			return nil, status.Errorf(codes.NotFound, "there is no %s", name)
+		case len(sub.Select(ref)) == 0:
+			return nil, refuse("%s is no longer in the queue (see roost show %s)", name, ids.FormatJob(ref))
+		}
+		if err := d.mayChange(caller, sub.Owner, name); err != nil {
+			return nil, err
+		}
+	}
+	for _, ref := range state.Distinct(refs) {
+		blocks = append(blocks, d.s.Submission(ref.Cluster).Select(ref)...)
+	}
+	return blocks, nil
+}
+
+func (d *Decision) removeJobs(caller *roostv1.Caller, b *logv1.Block) {
+	reason := "removed by " + caller.Name
+	if !state.Running(b) {
+		d.end(b, d.change(b), removed, reason)
+	} else if b.Status.Attempt.Stop.GetCause() != logv1.Cause_CAUSE_REMOVAL {
+		d.stop(b, logv1.Cause_CAUSE_REMOVAL, d.afterGrace(b), reason)
+	}
+}
+
+func (d *Decision) holdJobs(caller *roostv1.Caller, b *logv1.Block) {
+	reason := "held by " + caller.Name
+	byAdmin := caller.Name != d.s.Submission(b.Cluster).Owner
+	cause := b.Status.Attempt.GetStop().GetCause()
+	if already := b.Status.State == held || cause == logv1.Cause_CAUSE_HOLD; cause == logv1.Cause_CAUSE_REMOVAL ||
+		already && (b.Status.AdminHold || !byAdmin) {
+		return
+	}
+	if state.Running(b) {
+		d.stop(b, logv1.Cause_CAUSE_HOLD, d.afterGrace(b), reason).AdminHold = byAdmin
+		return
+	}
+	next := d.change(b)
+	next.AdminHold = byAdmin
+	d.hold(b, next, reason)
+}
+
+func (d *Decision) releaseJobs(caller *roostv1.Caller, b *logv1.Block) error {
+	stopping := b.Status.Attempt.GetStop().GetCause() == logv1.Cause_CAUSE_HOLD
+	if b.Status.State != held && !stopping {
+		return nil
+	}
+	if b.Status.AdminHold && !Admin(d.s, caller) {
+		return status.Errorf(codes.PermissionDenied, "permission denied: an admin held job %s, so only an admin may release it", state.JobID(b))
+	}
+	next := d.change(b)
+	next.AdminHold, next.Evictions, next.LongGap = false, 0, false
+	next.QueuedAt = int64(d.now) // time on hold is no wait, and ages nothing
+	if stopping {
+		next.Attempt.Stop.Cause, next.Attempt.Stop.Reason = logv1.Cause_CAUSE_PREEMPTION, "held and released by "+caller.Name
+	} else {
+		park(next, idle, "")
+	}
+	return nil
+}
+
+// Edit changes the terms of jobs that are not running.
+func (d *Decision) Edit(caller *roostv1.Caller, req *roostv1.EditJobsRequest) error {
+	blocks, err := d.choose(caller, req.Jobs)
+	if err != nil {
+		return err
+	}
+	waiting := slices.DeleteFunc(slices.Clone(blocks), state.Running)
+	if len(waiting) == 0 {
+		return refuse("job %s is running, and only idle or held jobs can be edited", state.JobID(blocks[0]))
+	}
+	vetted := map[string]map[policy.Shape]bool{}
+	for _, b := range waiting {
+		sub := d.s.Submission(b.Cluster)
+		edited := state.Part(b, b.First, b.Count)
+		edited.Terms = d.withDefaults(overwrite(b.Terms, req), sub.Class)
+		edited.Status = proto.CloneOf(b.Status)
+		if before, after := state.Shape(sub.Submission, b), state.Shape(sub.Submission, edited); before.Need != after.Need || before.Limit != after.Limit {
+			// What it earned by waiting or by others' evictions was for the job as it was.
+			edited.Status.QueuedAt, edited.Status.Claim = int64(d.now), false
+			edited.Status.Evictions, edited.Status.LongGap = 0, false
+		}
+		if vetted[sub.Owner] == nil {
+			vetted[sub.Owner] = map[policy.Shape]bool{}
+		}
+		if err := d.vet(sub.Submission, edited, vetted[sub.Owner]); err != nil {
+			return err
+		}
+		d.entry.Jobs = append(d.entry.Jobs, edited)
+	}
+	if n := len(blocks) - len(waiting); n > 0 {
+		d.warn("left unchanged: %s", units.Count(n, "running job"))
+	}
+	d.answer(caller, "", 0, d.changed())
+	return nil
+}
+
+// overwrite returns terms with the fields that a request names taken from it.
+func overwrite(terms *roostv1.Terms, req *roostv1.EditJobsRequest) *roostv1.Terms {
+	out := proto.CloneOf(terms)
+	to, from := out.ProtoReflect(), req.Terms.ProtoReflect()
+	for _, path := range req.UpdateMask.Paths {
+		if field := to.Descriptor().Fields().ByName(protoreflect.Name(path)); from.Has(field) {
+			to.Set(field, from.Get(field))
+		} else {
+			to.Clear(field)
+		}
+	}
+	return out
+}

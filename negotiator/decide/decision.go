@@ -1,0 +1,121 @@
+// Package decide turns requests, results and the passing of time into log entries. It is pure: it
+// reads a State and changes nothing. The leader and the simulator both run on it.
+//
+// A decision holds only for the state that it was made on, so each must be applied before the next
+// is made. The exception is a Submit for which Independent is true.
+//
+// It is not part of Roost's Go API, which is the client and proto packages alone.
+package decide
+
+import (
+	"fmt"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Decision is one entry in the making. Call one of its methods, then Entry.
+type Decision struct {
+	// Warnings are for whoever asked.
+	Warnings []string
+	// Wake is when there is next something to decide if nothing happens first. Step sets it.
+	Wake policy.Instant
+
+	s     *state.State
+	now   policy.Instant
+	entry *logv1.Entry
+}
+
+// New begins a decision.
+func New(s *state.State, now policy.Instant) *Decision {
+	return &Decision{s: s, now: now, Wake: policy.Forever, entry: &logv1.Entry{At: int64(now)}}
+}
+
+// Entry returns what was decided, or nil if nothing is to change.
+func (d *Decision) Entry() *logv1.Entry {
+	if d.empty() {
+		return nil
+	}
+	slices.SortFunc(d.entry.Jobs, state.CompareBlocks)
+	return d.entry
+}
+
+func (d *Decision) empty() bool {
+	e := d.entry
+	return e.Pool == nil && e.Policy == nil && e.Submit == nil && e.Prune == nil &&
+		len(e.Nodes)+len(e.Series)+len(e.Reservations)+len(e.Jobs)+len(e.Events) == 0
+}
+
+// Key returns the name under which the answer to a user's request is kept, or "" if it gave no key.
+// Keys are per user, so nobody can learn or block another's.
+func Key(caller *roostv1.Caller, key string) string {
+	if key == "" {
+		return ""
+	}
+	return caller.Name + "\x00" + key
+}
+
+func (d *Decision) answer(caller *roostv1.Caller, key string, number, count uint64) {
+	d.entry.Receipt = &logv1.Receipt{Key: Key(caller, key), Number: number, Count: count}
+}
+
+// Admin reports whether a caller is an admin of the pool.
+func Admin(s *state.State, caller *roostv1.Caller) bool {
+	return caller.Operator || s.Policy().Admins.Includes(caller.Name, caller.Groups)
+}
+
+// mayChange refuses a caller who is neither the owner of something nor an admin.
+func (d *Decision) mayChange(caller *roostv1.Caller, owner, what string) error {
+	if caller.Name != owner && !Admin(d.s, caller) {
+		return status.Errorf(codes.PermissionDenied, "permission denied: %s belongs to %s, and only its owner or an admin may change it", what, owner)
+	}
+	return nil
+}
+
+func (d *Decision) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(d.Warnings, text) {
+		d.Warnings = append(d.Warnings, text)
+	}
+}
+
+func (d *Decision) wakeAt(t policy.Instant) { d.Wake = min(d.Wake, t) }
+
+func (d *Decision) clock(t int64) string { return d.s.World().Clock(policy.Instant(t), d.now) }
+
+func refuse(format string, args ...any) error {
+	return status.Errorf(codes.FailedPrecondition, format, args...)
+}
+
+// jobEvent records what happened to a block's jobs.
+func (d *Decision) jobEvent(kind string, b *logv1.Block, text string) {
+	subject := "job " + ids.Job(b.Cluster, b.First)
+	ref := ids.Ref(b.Cluster, b.First)
+	if b.Count > 1 {
+		subject = fmt.Sprintf("jobs %s to %s", ids.Job(b.Cluster, b.First), ids.Job(b.Cluster, b.First+b.Count-1))
+		ref.Proc = nil
+	}
+	d.entry.Events = append(d.entry.Events, &roostv1.Event{
+		Kind: kind, Owner: d.s.Submission(b.Cluster).Owner, Job: ref, Text: subject + " " + text,
+	})
+}
+
+// reservationEvent records what happened to a reservation.
+func (d *Decision) reservationEvent(kind string, r *logv1.Reservation, format string, args ...any) {
+	d.entry.Events = append(d.entry.Events, &roostv1.Event{
+		Kind: kind, Owner: r.Owner, Reservation: r.Id, Text: title(r) + " " + fmt.Sprintf(format, args...),
+	})
+}
+
+func title(r *logv1.Reservation) string {
+	if r.Maintenance {
+		return "maintenance " + ids.Reservation(r.Id)
+	}
+	return "reservation " + ids.Reservation(r.Id)
+}

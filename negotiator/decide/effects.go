@@ -1,0 +1,105 @@
+package decide
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	"github.com/roost-sched/roost/policy/config"
+)
+
+// maxEffects bounds the list; a last line counts the rest.
+const maxEffects = 200
+
+// effects says what another policy would do to the jobs and reservations that there are.
+func (d *Decision) effects(next *config.Policy, starters Starters) []string {
+	after := *d.s.World()
+	after.Policy = next
+	effects := d.runningEffects(&after)
+	effects = append(effects, d.reservationEffects(next)...)
+	effects = append(effects, d.waitingEffects(&after, starters)...)
+	if more := len(effects) - maxEffects; more > 0 {
+		effects = append(effects[:maxEffects], fmt.Sprintf("and %d more", more))
+	}
+	return effects
+}
+
+func (d *Decision) runningEffects(after *policy.World) (effects []string) {
+	before := d.s.World()
+	was := before.Running(d.now)
+	for i, is := range after.Running(d.now) {
+		job := fmt.Sprintf("running job %s (%s)", is.Job, is.Owner)
+		switch {
+		case is.Stopping:
+		case is.Eviction != "" && is.End <= d.now:
+			effects = append(effects, job+" is evicted now, "+is.Eviction)
+		case is.Eviction != "" && is.End != was[i].End:
+			effects = append(effects, fmt.Sprintf("%s is evicted at %s, %s", job, after.Clock(is.End, d.now), is.Eviction))
+		case is.Eviction == "" && was[i].Eviction != "":
+			effects = append(effects, job+" is no longer evicted "+was[i].Eviction)
+		case is.Reservation == 0 && after.Opportunistic(is.Shape) && !before.Opportunistic(is.Shape):
+			effects = append(effects, job+" becomes opportunistic, so anything may evict it")
+		}
+	}
+	if next := after.Policy.Interactive.PreemptAfter; next < before.Policy.Interactive.PreemptAfter && len(was) > 0 {
+		effects = append(effects, "running batch and grid jobs may be evicted by a session that has waited "+units.FormatDuration(next))
+	}
+	return effects
+}
+
+func (d *Decision) reservationEffects(next *config.Policy) (effects []string) {
+	old := d.s.Policy().Reservations
+	for _, r := range d.s.Reservations() {
+		if state.Over(r) || r.Maintenance {
+			continue
+		}
+		subject := fmt.Sprintf("%s (%s) stays", title(r), r.Owner)
+		length, ahead := time.Duration(r.End-r.Start), time.Duration(r.Start-int64(d.now))
+		hours := func(limit float64) bool { return limit > 0 && float64(r.Gpus)*min(length, week).Hours() > limit }
+		switch limits := next.Reservations; {
+		case length > limits.MaxLength && limits.MaxLength != old.MaxLength:
+			effects = append(effects, subject+", though it is longer than the new max_length")
+		case ahead > limits.Horizon && limits.Horizon != old.Horizon:
+			effects = append(effects, subject+", though it is beyond the new horizon")
+		case hours(limits.GPUHoursPerWeek) && limits.GPUHoursPerWeek != old.GPUHoursPerWeek:
+			effects = append(effects, subject+", though it is over the new gpu_hours_per_week")
+		}
+	}
+	for _, s := range d.s.Series() {
+		if who := next.Reservations.Who; who != nil && !s.Owner.Operator &&
+			!who.Includes(s.Owner.Name, s.Owner.Groups) && !next.Admins.Includes(s.Owner.Name, s.Owner.Groups) {
+			effects = append(effects, fmt.Sprintf("recurring reservation %s (%s) keeps what is booked and gets no more", ids.Reservation(s.Id), s.Owner.Name))
+		}
+	}
+	return effects
+}
+
+// waitingEffects compares the outlook of each submission's first waiting job.
+func (d *Decision) waitingEffects(after *policy.World, starters Starters) (effects []string) {
+	was, is := d.s.World().Forecast(d.now, starters.Online, nil), after.Forecast(d.now, starters.Online, nil)
+	for _, sub := range d.s.Submissions() {
+		for _, b := range sub.Blocks {
+			if !sub.Queued(b) {
+				continue
+			}
+			subject := policy.Subject{Job: state.JobID(b), Owner: sub.Owner, Shape: state.Shape(sub.Submission, b)}
+			job := fmt.Sprintf("waiting job %s (%s)", subject.Job, sub.Owner)
+			switch outlook := is.Outlook(subject); {
+			case outlook.Never() && !was.Outlook(subject).Never():
+				effects = append(effects, job+" can never start: "+after.Reason(outlook, d.now))
+			case outlook.Start == was.Outlook(subject).Start:
+			case outlook.Start == policy.Forever:
+				effects = append(effects, job+" has no start in sight: "+after.Reason(outlook, d.now))
+			case outlook.Starting:
+				effects = append(effects, job+" starts now")
+			default:
+				effects = append(effects, job+" is now expected to start at "+after.Clock(outlook.Start, d.now))
+			}
+			break
+		}
+	}
+	return effects
+}

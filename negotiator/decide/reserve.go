@@ -1,0 +1,265 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	"github.com/roost-sched/roost/policy/config"
+	"github.com/roost-sched/roost/policy/timeline"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+const (
+	upcoming = roostv1.ReservationState_RESERVATION_STATE_UPCOMING
+	active   = roostv1.ReservationState_RESERVATION_STATE_ACTIVE
+	ended    = roostv1.ReservationState_RESERVATION_STATE_ENDED
+	released = roostv1.ReservationState_RESERVATION_STATE_RELEASED
+
+	// lateness is how far in the past a start may be and still mean now.
+	lateness = time.Minute
+)
+
+// Reserve books a reservation, or every occurrence of one within the horizon, or refuses.
+func (d *Decision) Reserve(caller *roostv1.Caller, req *roostv1.ReserveRequest) error {
+	if err := d.mayReserve(caller, req); err != nil {
+		return err
+	}
+	start := d.now
+	if req.Start != nil {
+		asked := timeline.At(req.Start.AsTime())
+		if d.now.Sub(asked) > lateness {
+			return refuse("%s is in the past", d.fullTime(asked))
+		}
+		start = max(start, asked)
+	}
+	with := slices.Compact(slices.Sorted(slices.Values(req.With)))
+	// A single reservation is described as a series is, and booked as its one occurrence.
+	series := &logv1.Series{
+		Owner: caller, With: slices.DeleteFunc(with, func(user string) bool { return user == caller.Name }),
+		Node: req.Node, Gpus: req.Gpus, Cpus: req.Cpus, MemoryMib: req.MemoryMib,
+		Length: int64(req.Length.AsDuration()), Maintenance: req.Maintenance, Every: req.Every,
+	}
+	var err error
+	if req.Every != "" {
+		err = d.beginSeries(series, start)
+	} else {
+		err = d.book(series, start, req.Next)
+	}
+	if err != nil {
+		return err
+	}
+	booked := d.entry.Reservations
+	if err := d.withinLimits(caller, booked); err != nil {
+		return err
+	}
+	first := booked[0]
+	d.reservationEvent(config.EventReservationMade, first, "has %s", d.describe(first))
+	if length, grace := req.Length.AsDuration(), d.s.Policy().Batch.Grace; length < 2*grace && !req.Maintenance {
+		d.warn("the reservation is shorter than twice the grace of %s, so its jobs are signalled halfway through", units.FormatDuration(grace))
+	}
+	d.answer(caller, req.IdempotencyKey, first.Id, uint64(len(booked)))
+	return nil
+}
+
+func (d *Decision) mayReserve(caller *roostv1.Caller, req *roostv1.ReserveRequest) error {
+	who := d.s.Policy().Reservations.Who
+	switch admin := Admin(d.s, caller); {
+	case req.Maintenance && !admin:
+		return status.Error(codes.PermissionDenied, "permission denied: only admins reserve maintenance")
+	case req.Maintenance && req.Node == "" && len(d.s.World().Nodes) > 1:
+		return refuse("say which node the maintenance is for, with --node")
+	case req.Maintenance:
+		return nil
+	case !admin && who != nil && !who.Includes(caller.Name, caller.Groups):
+		return status.Errorf(codes.PermissionDenied, "permission denied: the policy lets only admins and %q reserve (reservations.who)", []string(who))
+	}
+	return d.runsJobsOf(caller.Name)
+}
+
+func booking(s *logv1.Series) policy.Booking {
+	return policy.Booking{
+		Need:   policy.Resources{CPUs: int64(s.Cpus), MemoryMiB: int64(s.MemoryMib), GPUs: int64(s.Gpus)},
+		Length: time.Duration(s.Length), Node: s.Node, Maintenance: s.Maintenance,
+	}
+}
+
+// book adds one reservation to the entry, at start or, if later will do, at the first time that works.
+func (d *Decision) book(s *logv1.Series, start policy.Instant, laterWillDo bool) error {
+	w, b := d.s.World(), booking(s)
+	place, err := w.FindPlace(b, start, d.now)
+	if err != nil {
+		return refuse("cannot reserve: %v", err)
+	}
+	if place.Start > start && !laterWillDo {
+		conflict := w.Conflict(b, place, start, d.now)
+		if s.Every != "" {
+			return refuse("the occurrence at %s cannot be guaranteed: %s", d.fullTime(start), conflict)
+		}
+		return refuse("cannot reserve from %s: %s. The earliest time that works is %s; --at next takes it",
+			d.clock(int64(start)), conflict, d.fullTime(place.Start))
+	}
+	r := &logv1.Reservation{
+		Id: d.s.LastReservation() + uint64(len(d.entry.Reservations)) + 1, Owner: s.Owner.Name, With: s.With,
+		Node: place.Node.Name, Gpus: uint32(place.Need.GPUs), Cpus: uint32(place.Need.CPUs), MemoryMib: uint64(place.Need.MemoryMiB),
+		Start: int64(place.Start), End: int64(place.Start) + s.Length, UsedAt: int64(place.Start),
+		Maintenance: s.Maintenance, Series: s.Id, Every: s.Every, Phase: upcoming,
+	}
+	if len(d.entry.Reservations) == 0 {
+		d.warnOfVictims(place)
+	}
+	if r.Maintenance {
+		for _, other := range place.Node.Reservations {
+			if other.Start < policy.Instant(r.End) && place.Start < other.End {
+				d.warn("it displaces reservation %s (%s), which moves to another node or is at risk", other.ID, other.Owner)
+			}
+		}
+	}
+	d.entry.Reservations = append(d.entry.Reservations, r)
+	return nil
+}
+
+func (d *Decision) warnOfVictims(place policy.Place) {
+	for _, a := range place.Evicts {
+		d.warn("job %s (%s) will be evicted if it is still running at %s", a.Job, a.Owner, d.clock(int64(place.Start)))
+	}
+}
+
+// Extend moves a reservation's end later, and with it the deadlines of the jobs inside.
+func (d *Decision) Extend(caller *roostv1.Caller, req *roostv1.ExtendReservationRequest) error {
+	old, err := d.current(req.Id)
+	if err != nil {
+		return err
+	}
+	if err := d.mayChange(caller, old.Owner, title(old)); err != nil {
+		return err
+	}
+	w, end := d.s.World(), policy.Instant(old.End)
+	b := policy.Booking{Need: state.Planned(old).Need, Length: req.By.AsDuration(), Node: old.Node, Maintenance: old.Maintenance}
+	place, err := w.FindPlace(b, end, d.now)
+	if err != nil {
+		return refuse("cannot extend %s: %v", title(old), err)
+	}
+	if place.Start > end {
+		most := ""
+		if room := w.Room(b, place, end, d.now).Truncate(time.Second); room > 0 {
+			most = ". It can be extended by at most " + units.FormatDuration(room)
+		}
+		return refuse("cannot extend %s: %s%s", title(old), w.Conflict(b, place, end, d.now), most)
+	}
+	r := d.changeReservation(old.Id)
+	r.End, r.WarnedAt = int64(end.Add(b.Length)), int64(d.now)
+	if err := d.withinLimits(caller, d.entry.Reservations); err != nil {
+		return err
+	}
+	d.warnOfVictims(place)
+	d.extendAttempts(r, b, end)
+	d.reservationEvent(config.EventReservationExtended, r, "now ends at %s", d.clock(r.End))
+	d.answer(caller, req.IdempotencyKey, r.Id, 1)
+	return nil
+}
+
+func (d *Decision) extendAttempts(r *logv1.Reservation, b policy.Booking, oldEnd policy.Instant) {
+	planned := state.Planned(r)
+	for _, job := range d.inside(r) {
+		a := job.Status.Attempt
+		if state.Stopping(a) || a.Stop.KillAt < int64(oldEnd) {
+			continue
+		}
+		// What the job takes beyond the reservation must be free for longer too.
+		more := b
+		more.Need.CPUs += int64(job.Terms.Cpus - a.InsideCpus)
+		more.Need.MemoryMiB += int64(job.Terms.MemoryMib - a.InsideMemoryMib)
+		place, err := d.s.World().FindPlace(more, oldEnd, d.now)
+		if d.signalled(a) || r.AtRisk != "" || err != nil || place.Start > oldEnd {
+			d.warn("job %s cannot be given the extra time, and still stops by %s", state.JobID(job), d.clock(a.Stop.KillAt))
+			continue
+		}
+		b = more
+		d.change(job).Attempt.Stop = deadline(policy.NewDeadline(policy.Instant(a.StartedAt), time.Duration(a.Limit), time.Duration(a.Grace), planned))
+	}
+}
+
+// Release gives up a reservation, or all that is left of its series. Releasing it again does nothing.
+func (d *Decision) Release(caller *roostv1.Caller, req *roostv1.ReleaseReservationRequest) error {
+	r := d.s.Reservation(req.Id)
+	if r == nil {
+		return noReservation(req.Id)
+	}
+	if err := d.mayChange(caller, r.Owner, title(r)); err != nil {
+		return err
+	}
+	whole := req.Series && r.Series != 0
+	if r.Phase == ended && !whole {
+		return refuse("%s has already ended", title(r))
+	}
+	for _, other := range d.s.Reservations() {
+		if !state.Over(other) && (other == r || whole && other.Series == r.Series) {
+			d.release(other.Id, caller.Name)
+		}
+	}
+	if whole {
+		d.entry.Series = append(d.entry.Series, &logv1.Series{Id: r.Series})
+	}
+	d.answer(caller, "", r.Id, uint64(len(d.entry.Reservations)))
+	return nil
+}
+
+func (d *Decision) release(id uint64, by string) {
+	r := d.changeReservation(id)
+	r.Phase, r.ReleasedBy = released, by
+	r.End = max(r.Start, min(r.End, int64(d.now)))
+	for _, b := range d.inside(r) {
+		if a := b.Status.Attempt; !state.Stopping(a) && !d.signalled(a) {
+			d.stop(b, logv1.Cause_CAUSE_RESERVATION_RELEASE, d.afterGrace(b), overReason(r))
+		}
+	}
+	d.failNamed(r)
+	d.reservationEvent(config.EventReservationReleased, r, "was released by %s", by)
+}
+
+// current returns a reservation that is not over.
+func (d *Decision) current(id uint64) (*logv1.Reservation, error) {
+	r := d.s.Reservation(id)
+	switch {
+	case r == nil:
+		return nil, noReservation(id)
+	case r.Phase == released:
+		return nil, refuse("%s was released", title(r))
+	case r.Phase == ended || r.End <= int64(d.now):
+		return nil, refuse("%s has already ended", title(r))
+	}
+	return r, nil
+}
+
+func noReservation(id uint64) error {
+	return status.Errorf(codes.NotFound, "there is no reservation %s", ids.Reservation(id))
+}
+
+// changeReservation adds a reservation to the entry, and returns it to be changed.
+func (d *Decision) changeReservation(id uint64) *logv1.Reservation {
+	r := state.CloneReservation(d.s.Reservation(id))
+	d.entry.Reservations = append(d.entry.Reservations, r)
+	return r
+}
+
+// inside lists the jobs that run inside a reservation.
+func (d *Decision) inside(r *logv1.Reservation) []*logv1.Block {
+	return slices.DeleteFunc(d.s.AttemptsOn(r.Node), func(b *logv1.Block) bool { return b.Status.Attempt.Reservation != r.Id })
+}
+
+func (d *Decision) describe(r *logv1.Reservation) string {
+	return fmt.Sprintf("%s on %s from %s until %s", units.Count(int(r.Gpus), "GPU"), r.Node, d.clock(r.Start), d.clock(r.End))
+}
+
+func (d *Decision) fullTime(t policy.Instant) string {
+	return units.FormatFullTime(t.Time().In(d.s.Policy().Zone))
+}

@@ -1,0 +1,188 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/state"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+)
+
+const (
+	// evictionsBeforeLongGap is how often the calendar evicts a job before it waits for the longest gap.
+	evictionsBeforeLongGap = 3
+	firstRetryDelay        = 10 * time.Second
+	longestRetryDelay      = time.Hour
+	// nodeFaultDelay keeps a node that cannot launch anything from spinning through the queue.
+	nodeFaultDelay = 10 * time.Second
+	sigterm        = 15
+)
+
+// Report is a result and the node that sent it.
+type Report struct {
+	Node   string
+	Result *nodev1.Result
+}
+
+// Results ends attempts. It passes over those that are already ended, or are another node's.
+func (d *Decision) Results(reports []Report) {
+	seen := make(map[uint64]bool, len(reports))
+	for _, report := range reports {
+		id := report.Result.Attempt
+		if b := d.s.Attempt(id); b != nil && b.Status.Attempt.Node == report.Node && !seen[id] {
+			seen[id] = true
+			d.result(b, report.Result)
+		}
+	}
+}
+
+// Hello registers a node, and ends the attempts that it should have and does not.
+func (d *Decision) Hello(hello *nodev1.Hello) {
+	name := hello.Machine.Name
+	if record := (&logv1.Node{Machine: hello.Machine}); !proto.Equal(record, d.s.Node(name)) {
+		d.entry.Nodes = append(d.entry.Nodes, record)
+	}
+	for _, b := range d.s.AttemptsOn(name) {
+		a := b.Status.Attempt
+		switch {
+		case slices.Contains(hello.Attempts, a.Id):
+		case a.StarterId == hello.StarterId:
+			next := d.change(b)
+			next.Attempts--
+			d.interrupted(b, next, "its start did not reach node "+name)
+		default:
+			d.result(b, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_LOST})
+		}
+	}
+}
+
+// Lose marks a node as lost, so that its reservations move or are at risk.
+func (d *Decision) Lose(name string) {
+	if n := d.s.Node(name); n != nil && !n.Lost {
+		d.entry.Nodes = append(d.entry.Nodes, &logv1.Node{Machine: n.Machine, Lost: true})
+	}
+}
+
+func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
+	next := d.change(b)
+	a := next.Attempt
+	next.EndedAt = max(int64(d.now.Add(-max(r.Age.AsDuration(), 0))), a.StartedAt)
+	switch r.Outcome {
+	case nodev1.Outcome_OUTCOME_EXITED:
+		setExit(next, r)
+		d.exited(b, next)
+	case nodev1.Outcome_OUTCOME_STOPPED:
+		setExit(next, r)
+		next.Signal = cmp.Or(next.Signal, b.Terms.StopSignal, sigterm)
+		d.stopped(b, next)
+	case nodev1.Outcome_OUTCOME_BAD_LAUNCH:
+		next.PrivateReason = r.Detail
+		d.end(b, next, failed, r.Cause)
+	case nodev1.Outcome_OUTCOME_NODE_FAULT:
+		next.Attempts--
+		next.RetryAt = int64(d.now.Add(nodeFaultDelay))
+		d.interrupted(b, next, "node "+a.Node+" could not start it: "+r.Cause)
+	case nodev1.Outcome_OUTCOME_NOT_BEGUN:
+		next.Attempts--
+		if a.Stop.GetCause() == logv1.Cause_CAUSE_TIME_LIMIT && d.signalled(a) {
+			d.end(b, next, failed, "its time limit passed before it could be launched: is one of its files a FIFO, or on a hung mount?")
+		} else {
+			d.interrupted(b, next, "it was stopped before it began")
+		}
+	case nodev1.Outcome_OUTCOME_SHUT_DOWN:
+		d.interrupted(b, next, "evicted because node "+a.Node+" shut down")
+	default:
+		d.interrupted(b, next, "lost when the starter of node "+a.Node+" died or the machine restarted")
+	}
+}
+
+func setExit(next *logv1.Status, r *nodev1.Result) {
+	code := r.ExitCode
+	if next.Signal = r.Signal; r.Signal != 0 {
+		code = 128 + int32(r.Signal)
+	}
+	next.ExitCode = &code
+}
+
+// exited deals with an attempt that ended by itself.
+func (d *Decision) exited(b *logv1.Block, next *logv1.Status) {
+	if *next.ExitCode == 0 {
+		d.end(b, next, completed, "")
+		return
+	}
+	reason := fmt.Sprint("exit status ", *next.ExitCode)
+	if next.Signal != 0 {
+		reason = fmt.Sprint("killed by signal ", next.Signal)
+	}
+	if next.RetriesUsed >= b.Terms.Retries {
+		d.end(b, next, failed, reason)
+		return
+	}
+	delay := cmp.Or(b.Terms.RetryDelay.AsDuration(), firstRetryDelay)
+	for range next.RetriesUsed {
+		delay = min(2*delay, max(longestRetryDelay, delay))
+	}
+	next.RetriesUsed++
+	next.RetryAt = int64(d.now.Add(delay))
+	d.interrupted(b, next, fmt.Sprintf("%s, so retry %d of %d follows", reason, next.RetriesUsed, b.Terms.Retries))
+}
+
+// stopped deals with an attempt that ended after Roost's signal.
+func (d *Decision) stopped(b *logv1.Block, next *logv1.Status) {
+	a := next.Attempt
+	cause, reason := a.Stop.GetCause(), a.Stop.GetReason()
+	if a.Reservation != 0 && !d.signalled(a) {
+		// The node signalled it for the reservation's old end just as the reservation was extended.
+		cause = logv1.Cause_CAUSE_RESERVATION_END
+	}
+	switch cause {
+	case logv1.Cause_CAUSE_TIME_LIMIT:
+		d.end(b, next, failed, "time limit of "+units.FormatDuration(time.Duration(a.Limit))+" reached")
+	case logv1.Cause_CAUSE_RESERVATION_END, logv1.Cause_CAUSE_RESERVATION_RELEASE:
+		reason = cmp.Or(reason, reasonEnded)
+		if b.Terms.Reservation != 0 {
+			d.end(b, next, failed, reason)
+		} else {
+			d.requeue(b, next, reason)
+		}
+	case logv1.Cause_CAUSE_CALENDAR:
+		d.evicted(b, next, reason)
+	default:
+		d.interrupted(b, next, reason)
+	}
+}
+
+// evicted counts the calendar's evictions of a job that loses its work each time.
+func (d *Decision) evicted(b *logv1.Block, next *logv1.Status, reason string) {
+	shape := state.Shape(d.s.Submission(b.Cluster).Submission, b)
+	switch {
+	case b.Terms.Checkpoints || d.s.World().Opportunistic(shape):
+	case next.LongGap:
+		d.hold(b, next, "held: "+reason+" even in the longest gap; give it a --time that fits, or --checkpoints if it can resume, and release it")
+		return
+	default:
+		if next.Evictions++; next.Evictions >= evictionsBeforeLongGap {
+			next.LongGap = true
+			reason += fmt.Sprintf(", and after %d evictions starts only in the longest gap", next.Evictions)
+		}
+	}
+	d.requeue(b, next, reason)
+}
+
+// interrupted requeues a job that has not had its run, unless a user asked otherwise meanwhile.
+func (d *Decision) interrupted(b *logv1.Block, next *logv1.Status, reason string) {
+	switch stop := next.Attempt.Stop; stop.GetCause() {
+	case logv1.Cause_CAUSE_REMOVAL:
+		d.end(b, next, removed, stop.Reason)
+	case logv1.Cause_CAUSE_HOLD:
+		d.hold(b, next, stop.Reason)
+	default:
+		d.requeue(b, next, reason)
+	}
+}

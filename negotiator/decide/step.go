@@ -1,0 +1,134 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	"github.com/roost-sched/roost/policy/config"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Starters returns the id of a node's starter, or "" if the node is not connected.
+type Starters func(node string) string
+
+// Online reports whether a node is connected.
+func (s Starters) Online(node string) bool { return s(node) != "" }
+
+// Step decides the next thing that the state and the time call for. Repeat it until it yields no
+// entry; then Wake is set.
+func (d *Decision) Step(starters Starters) {
+	// Each stage needs the one before it applied.
+	for _, stage := range []func(){d.advanceReservations, d.rehome, d.bookSeries, d.failBroken} {
+		if stage(); !d.empty() {
+			return
+		}
+	}
+	plan := d.s.World().Plan(d.now, starters.Online)
+	d.wakeAt(plan.Wake)
+	// Attempt ids must rise in the order of the entry.
+	slices.SortFunc(plan.Starts, func(a, b policy.Start) int { return a.Job.Compare(b.Job) })
+	for i, start := range plan.Starts {
+		d.start(start, d.s.LastAttempt()+uint64(i)+1, starters(start.Node))
+	}
+	claimed := map[policy.JobID]bool{}
+	for _, e := range plan.Evictions {
+		d.evict(e)
+		if !e.Calendar && !claimed[e.For] {
+			claimed[e.For] = true
+			d.change(d.job(e.For)).Claim = true
+		}
+	}
+	for _, id := range plan.GiveUps {
+		b := d.job(id)
+		d.end(b, d.change(b), removed, fmt.Sprintf("removed: it could not start within %s (interactive.give_up_after)",
+			units.FormatDuration(d.s.Policy().Interactive.GiveUpAfter)))
+	}
+	for _, id := range plan.Lend {
+		r := d.changeReservation(uint64(id))
+		r.Lent = true
+		d.reservationEvent(config.EventReservationLent, r, "is unused, so opportunistic jobs may borrow it until one of its own arrives")
+	}
+	for _, id := range plan.Reclaim {
+		r := d.changeReservation(uint64(id))
+		r.Lent, r.UsedAt = false, int64(d.now)
+		d.reservationEvent(config.EventReservationReclaimed, r, "is taken back for its own jobs")
+	}
+}
+
+func (d *Decision) start(start policy.Start, id uint64, starter string) {
+	b := d.job(start.Job)
+	gpus := d.s.Node(start.Node).Machine.Gpus
+	next := d.change(b)
+	next.State, next.Reason, next.Claim, next.RetryAt = running, "", false, 0
+	next.Attempts++
+	next.Attempt = &logv1.Attempt{
+		Id: id, Node: start.Node, StarterId: starter, GpuUuids: start.GPUs,
+		Simulated: len(start.GPUs) > 0 && slices.ContainsFunc(gpus, (*roostv1.Gpu).GetSimulated),
+		StartedAt: int64(d.now), Limit: int64(start.Limit), Grace: int64(d.s.Policy().Batch.Grace),
+		Stop: deadline(start.Deadline), Aged: start.Aged, Reservation: uint64(start.Reservation),
+		InsideCpus: uint32(start.Inside.CPUs), InsideMemoryMib: uint64(start.Inside.MemoryMiB),
+	}
+	text := "started on " + start.Node
+	if next.Attempts > 1 {
+		text += fmt.Sprint(", attempt ", next.Attempts)
+	}
+	if start.Reservation != 0 {
+		text += ", in reservation " + start.Reservation.String()
+	}
+	if start.Limit < b.Terms.TimeLimit.AsDuration() {
+		next.Reason = "shortened to " + units.FormatDuration(start.Limit) + ", the gap that there is"
+		text += ", " + next.Reason
+	}
+	d.jobEvent(config.EventJobStarted, b, text)
+}
+
+func deadline(at policy.Deadline) *logv1.Stop {
+	if at.KillAt == policy.Forever {
+		return nil
+	}
+	stop := &logv1.Stop{Cause: logv1.Cause_CAUSE_TIME_LIMIT, SignalAt: int64(at.SignalAt), KillAt: int64(at.KillAt)}
+	if at.Cut {
+		stop.Cause = logv1.Cause_CAUSE_RESERVATION_END
+	}
+	return stop
+}
+
+func (d *Decision) evict(e policy.Eviction) {
+	b := d.job(e.Job)
+	cause, reason := logv1.Cause_CAUSE_PREEMPTION, "evicted "+e.Reason
+	if e.Calendar {
+		cause = logv1.Cause_CAUSE_CALENDAR
+	}
+	d.stop(b, cause, e.KillAt, reason)
+	d.jobEvent(config.EventJobEvicting, b, fmt.Sprintf("is being %s, and has %s to exit",
+		reason, units.FormatDuration(e.KillAt.Sub(d.now).Round(100*time.Millisecond))))
+}
+
+// failBroken ends the jobs that wait for the success of one that did not succeed.
+func (d *Decision) failBroken() {
+	for _, cluster := range d.s.Broken() {
+		sub := d.s.Submission(cluster)
+		for _, b := range sub.Blocks {
+			d.end(b, d.change(b), failed, "job "+ids.FormatJob(sub.BrokenBy)+", which it waited for, did not succeed")
+		}
+	}
+}
+
+// Prune forgets what the policy no longer keeps. oldest is when the history's first submission
+// ended, or Forever.
+func (d *Decision) Prune(oldest policy.Instant) {
+	before := d.now.Add(-d.s.Policy().KeepHistory)
+	// The weekly allowance looks back at reservations, however short the history is.
+	prune := &logv1.Prune{JobsBefore: int64(before), ReservationsBefore: int64(min(before, d.now.Add(-2*week)))}
+	if oldest < before || slices.ContainsFunc(d.s.Reservations(), func(r *logv1.Reservation) bool {
+		return state.Over(r) && r.End < prune.ReservationsBefore
+	}) {
+		d.entry.Prune = prune
+	}
+}

@@ -1,0 +1,166 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Past returns the jobs that a reference names and that have left the queue.
+type Past func(*roostv1.JobRef) ([]*logv1.Block, error)
+
+// Independent reports whether a submission stays valid whatever is decided meanwhile, so that many
+// can be committed together without waiting for the planner.
+func Independent(req *roostv1.SubmitRequest) bool {
+	return len(req.After) == 0 && !slices.ContainsFunc(req.Specs, func(s *roostv1.JobSpec) bool { return s.Terms.GetReservation() != 0 })
+}
+
+// Submit queues jobs of a class. The request has passed admission.
+func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *roostv1.SubmitRequest, past Past) error {
+	if err := d.runsJobsOf(caller.Name); err != nil {
+		return err
+	}
+	after, err := d.pending(req.After, past)
+	if err != nil {
+		return err
+	}
+	sub := &logv1.Submission{
+		Owner: caller.Name, Groups: caller.Groups, Class: class, After: after,
+		Elastic: class == roostv1.JobClass_JOB_CLASS_INTERACTIVE && req.Specs[0].Terms.GetTimeLimit() == nil,
+	}
+	submit := &logv1.Submit{Submission: sub, ClusterPlaceholder: req.ClusterPlaceholder}
+	statuses := map[bool]*logv1.Status{
+		false: {State: idle, QueuedAt: int64(d.now)},
+		true:  {State: held, QueuedAt: int64(d.now), Reason: "submitted on hold"},
+	}
+	vetted := map[policy.Shape]bool{}
+	for i, spec := range req.Specs {
+		count := max(spec.Count, 1)
+		if i > 0 && spec.Hold == req.Specs[i-1].Hold && proto.Equal(spec.Terms, req.Specs[i-1].Terms) {
+			submit.Blocks[len(submit.Blocks)-1].Count += count
+		} else {
+			b := &logv1.Block{First: sub.Size, Count: count, Terms: d.withDefaults(spec.Terms, class), Status: statuses[spec.Hold]}
+			if err := d.vet(sub, b, vetted); err != nil {
+				return err
+			}
+			submit.Blocks = append(submit.Blocks, b)
+		}
+		sub.Launches = append(sub.Launches, &logv1.Launches{First: sub.Size, Launch: spec.Launch})
+		if spec.Launch.GetGetenv() {
+			submit.Environment = req.Environment
+		}
+		sub.Size += count
+	}
+	d.entry.Submit = submit
+	d.answer(caller, req.IdempotencyKey, 0, 0)
+	return nil
+}
+
+func (d *Decision) withDefaults(asked *roostv1.Terms, class roostv1.JobClass) *roostv1.Terms {
+	t := proto.CloneOf(cmp.Or(asked, &roostv1.Terms{}))
+	t.Cpus = max(t.Cpus, 1)
+	t.Priority = cmp.Or(t.Priority, limits.DefaultPriority)
+	limit := d.s.Policy().Batch.DefaultTime
+	if class == roostv1.JobClass_JOB_CLASS_INTERACTIVE {
+		limit = d.s.Policy().Interactive.DefaultTime
+	}
+	if t.TimeLimit == nil && limit > 0 {
+		t.TimeLimit = durationpb.New(limit)
+	}
+	return t
+}
+
+// runsJobsOf refuses a user whose jobs no node can run.
+func (d *Decision) runsJobsOf(user string) error {
+	only := ""
+	for _, n := range d.s.World().Nodes {
+		if only = d.s.Node(n.Name).Machine.OnlyUser; only == "" || only == user {
+			return nil
+		}
+	}
+	if only == "" {
+		return refuse("the pool has no nodes")
+	}
+	return status.Errorf(codes.PermissionDenied, "this pool was started by %s and so runs only that user's jobs: a pool for everyone is started by root", only)
+}
+
+// vet refuses jobs that could never start, and warns of what may evict them. vetted holds the
+// shapes that have passed.
+func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.Shape]bool) error {
+	shape := state.Shape(sub, b)
+	shape.Priority, shape.OwnPriority = 0, 0
+	if vetted[shape] {
+		return nil
+	}
+	vetted[shape] = true
+	w := d.s.World()
+	if err := w.Possible(shape, d.now); err != nil {
+		return refuse("the job can never start: %v", err)
+	}
+	if shape.Reservation != 0 {
+		return d.vetNamed(sub.Owner, shape)
+	}
+	if len(d.Warnings) > 0 {
+		return nil
+	}
+	if threat := w.Threat(sub.Owner, shape, d.now); threat != "" && shape.Limit == 0 {
+		d.warn("the job has no time limit, so if it is still running it may be evicted for %s, and run again later; --time would protect it", threat)
+	} else if threat != "" {
+		d.warn("if the job is still running it may be evicted for %s, and run again later", threat)
+	}
+	return nil
+}
+
+func (d *Decision) vetNamed(owner string, shape policy.Shape) error {
+	record, err := d.current(uint64(shape.Reservation))
+	if err != nil {
+		return err
+	}
+	r := state.Planned(record)
+	deadline := policy.NewDeadline(max(d.now, r.Start, shape.NotBefore), shape.Limit, d.s.Policy().Batch.Grace, r)
+	switch {
+	case r.Maintenance:
+		return refuse("%s runs no jobs", title(record))
+	case !r.Admits(owner):
+		return status.Errorf(codes.PermissionDenied, "permission denied: %s belongs to %s, who has not shared it with %s", title(record), r.Owner, owner)
+	case shape.Need.GPUs > r.Need.GPUs:
+		return refuse("%s has only %s", title(record), policy.Describe(policy.Resources{GPUs: r.Need.GPUs}))
+	case shape.NotBefore >= r.End:
+		return refuse("%s ends at %s, before the job may start", title(record), d.clock(record.End))
+	case !r.Need.Covers(shape.Need):
+		d.warn("%s has %s, so the job starts only if the rest of what it needs is free", title(record), policy.Describe(r.Need))
+	case deadline.Cut && shape.Limit > 0:
+		d.warn("the job's time limit is cut to the end of %s, at %s", title(record), d.clock(record.End))
+	}
+	return nil
+}
+
+// pending returns those of a submission's dependencies that have yet to end.
+func (d *Decision) pending(after []*roostv1.JobRef, past Past) (pending []*roostv1.JobRef, err error) {
+	for _, ref := range after {
+		ended, err := past(ref)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(ended, func(b *logv1.Block) bool { return b.Status.State != completed }); i >= 0 {
+			return nil, refuse("the job can never start: job %s did not succeed (%s)", state.JobID(ended[i]), ended[i].Status.Reason)
+		}
+		if len(d.s.Submission(ref.Cluster).Select(ref)) > 0 {
+			pending = append(pending, ref)
+		} else if len(ended) == 0 {
+			return nil, status.Errorf(codes.NotFound, "there is no job %s to wait for", ids.FormatJob(ref))
+		}
+	}
+	return pending, nil
+}

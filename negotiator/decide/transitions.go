@@ -1,0 +1,92 @@
+package decide
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	"github.com/roost-sched/roost/policy/config"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+const (
+	idle      = roostv1.JobState_JOB_STATE_IDLE
+	running   = roostv1.JobState_JOB_STATE_RUNNING
+	held      = roostv1.JobState_JOB_STATE_HELD
+	completed = roostv1.JobState_JOB_STATE_COMPLETED
+	failed    = roostv1.JobState_JOB_STATE_FAILED
+	removed   = roostv1.JobState_JOB_STATE_REMOVED
+)
+
+// change adds a block to the entry, and returns its status to be changed.
+func (d *Decision) change(b *logv1.Block) *logv1.Status {
+	next := proto.CloneOf(b.Status)
+	d.entry.Jobs = append(d.entry.Jobs, &logv1.Block{Cluster: b.Cluster, First: b.First, Count: b.Count, Status: next})
+	return next
+}
+
+// job returns one job of the queue as a block.
+func (d *Decision) job(id policy.JobID) *logv1.Block {
+	return state.Part(d.s.Submission(id.Cluster).Block(id.Proc), id.Proc, 1)
+}
+
+// end puts jobs in a final state.
+func (d *Decision) end(b *logv1.Block, next *logv1.Status, final roostv1.JobState, reason string) {
+	next.State, next.Reason, next.Claim = final, reason, false
+	if next.EndedAt == 0 {
+		next.EndedAt = int64(d.now)
+	}
+	switch final {
+	case completed:
+		d.jobEvent(config.EventJobEnded, b, "completed")
+	case failed:
+		d.jobEvent(config.EventJobEnded, b, "failed: "+reason)
+	default:
+		d.jobEvent(config.EventJobEnded, b, reason)
+	}
+}
+
+// park puts jobs back in the queue, idle or held, with nothing left of their last attempt.
+func park(next *logv1.Status, in roostv1.JobState, reason string) {
+	next.State, next.Reason, next.Claim = in, reason, false
+	next.Attempt, next.ExitCode, next.Signal, next.EndedAt = nil, nil, 0, 0
+}
+
+// requeue lets a job that was stopped run again, unless the reservation that it names is over.
+func (d *Decision) requeue(b *logv1.Block, next *logv1.Status, reason string) {
+	if id := b.Terms.Reservation; id != 0 {
+		if r := d.s.Reservation(id); r == nil || state.Over(r) {
+			d.end(b, next, failed, overReason(r))
+			return
+		}
+	}
+	park(next, idle, reason)
+	d.jobEvent(config.EventJobEvicted, b, "is back in the queue: "+reason)
+}
+
+func (d *Decision) hold(b *logv1.Block, next *logv1.Status, reason string) {
+	park(next, held, reason)
+	d.jobEvent(config.EventJobHeld, b, reason)
+}
+
+// stop tells a running job to stop now, and returns its status. It never puts off an earlier kill.
+func (d *Decision) stop(b *logv1.Block, cause logv1.Cause, killAt policy.Instant, reason string) *logv1.Status {
+	next := d.change(b)
+	stop := &logv1.Stop{Cause: cause, SignalAt: int64(d.now), KillAt: int64(killAt), Reason: reason}
+	if old := next.Attempt.Stop; old != nil {
+		stop.SignalAt, stop.KillAt = min(stop.SignalAt, old.SignalAt), min(stop.KillAt, old.KillAt)
+	}
+	next.Attempt.Stop = stop
+	return next
+}
+
+// afterGrace is when a job that is signalled now is killed.
+func (d *Decision) afterGrace(b *logv1.Block) policy.Instant {
+	return d.now + policy.Instant(b.Status.Attempt.Grace)
+}
+
+// signalled reports whether the node has been due to signal an attempt.
+func (d *Decision) signalled(a *logv1.Attempt) bool {
+	return a.Stop != nil && a.Stop.SignalAt <= int64(d.now)
+}

@@ -1,0 +1,176 @@
+// Package report words the state for users: jobs, reasons, reservations, nodes and the calendar. It
+// is pure, and it is where what is private stays so.
+//
+// It is not part of Roost's Go API, which is the client and proto packages alone.
+package report
+
+import (
+	"cmp"
+	"iter"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/negotiator/decide"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Viewer shows jobs to one caller as they were at one time. It keeps nothing of the State that can
+// change, so it may be used after the lock is let go.
+type Viewer struct {
+	// Fold and Detail are as in ListJobsRequest.
+	Fold, Detail bool
+
+	user     string
+	admin    bool
+	now      policy.Instant
+	words    *policy.World
+	forecast *policy.Forecast
+}
+
+// NewViewer returns a viewer. The forecast may be nil if no idle job will be shown.
+func NewViewer(s *state.State, caller *roostv1.Caller, now policy.Instant, forecast *policy.Forecast) *Viewer {
+	return &Viewer{
+		user: caller.Name, admin: decide.Admin(s, caller), now: now,
+		words: &policy.World{Policy: s.Policy()}, forecast: forecast,
+	}
+}
+
+// Trusted reports whether the caller may see what is private in a submission.
+func (v *Viewer) Trusted(sub *state.Submission) bool { return v.admin || v.user == sub.Owner }
+
+// Jobs yields a block's jobs.
+func (v *Viewer) Jobs(sub *state.Submission, b *logv1.Block) iter.Seq[*roostv1.Job] {
+	return func(yield func(*roostv1.Job) bool) {
+		var like *roostv1.Job // all but the id and the launch
+		shared := false       // like serves the rest of the block
+		for proc := b.First; proc < b.First+b.Count; proc++ {
+			if !shared {
+				like = v.describe(sub, b, proc)
+				shared = !sub.Queued(b) || !v.forecast.Placed(policy.JobID{Cluster: b.Cluster, Proc: proc})
+			}
+			job := copyJob(like)
+			job.Proc, job.Launch = proc, v.launch(sub, b, proc)
+			if v.Fold {
+				job.Count = b.Count
+			}
+			if !yield(job) || v.Fold {
+				return
+			}
+		}
+	}
+}
+
+// Job returns a block's first job.
+func (v *Viewer) Job(sub *state.Submission, b *logv1.Block) *roostv1.Job {
+	job := v.describe(sub, b, b.First)
+	job.Proc, job.Launch = b.First, v.launch(sub, b, b.First)
+	return job
+}
+
+func copyJob(j *roostv1.Job) *roostv1.Job {
+	return &roostv1.Job{
+		Cluster: j.Cluster, Count: j.Count, Owner: j.Owner, Class: j.Class, State: j.State, Reason: j.Reason,
+		Terms: j.Terms, Attempts: j.Attempts, Placements: j.Placements, ExitCode: j.ExitCode, Signal: j.Signal,
+		SubmittedAt: j.SubmittedAt, StartedAt: j.StartedAt, EndedAt: j.EndedAt, ExpectedStart: j.ExpectedStart,
+		InReservation: j.InReservation, After: j.After, SubmissionSize: j.SubmissionSize,
+	}
+}
+
+func (v *Viewer) describe(sub *state.Submission, b *logv1.Block, proc uint32) *roostv1.Job {
+	st := b.Status
+	job := &roostv1.Job{
+		Cluster: b.Cluster, Count: 1, Owner: sub.Owner, Class: sub.Class, State: st.State, Reason: st.Reason,
+		Terms: b.Terms, Attempts: st.Attempts, ExitCode: st.ExitCode, Signal: st.Signal,
+		SubmittedAt: stamp(sub.SubmittedAt), EndedAt: stamp(st.EndedAt), After: sub.After, SubmissionSize: sub.Size,
+	}
+	if v.Trusted(sub) {
+		job.Reason = cmp.Or(st.PrivateReason, st.Reason)
+	}
+	if a := st.Attempt; a != nil {
+		job.Placements = []*roostv1.Placement{{Node: a.Node, GpuUuids: a.GpuUuids, Simulated: a.Simulated}}
+		job.StartedAt, job.InReservation = stamp(a.StartedAt), a.Reservation
+		if limit := attemptLimit(b); limit != b.Terms.TimeLimit.AsDuration() {
+			job.Terms = proto.CloneOf(b.Terms)
+			job.Terms.TimeLimit = durationpb.New(limit)
+		}
+	}
+	switch {
+	case state.Running(b) && state.Stopping(st.Attempt):
+		job.Reason = "stopping: " + st.Attempt.Stop.Reason
+	case sub.Queued(b):
+		outlook := v.forecast.Outlook(subject(sub, b, proc))
+		job.Reason = join(st.Reason, v.words.Reason(outlook, v.now))
+		job.ExpectedStart = stamp(int64(outlook.Start))
+	case st.State == roostv1.JobState_JOB_STATE_IDLE:
+		job.Reason = "waits for " + awaited(sub) + " to succeed"
+	}
+	return job
+}
+
+// attemptLimit is the limit that an attempt got: a session may be shortened, and a job that names
+// its reservation is cut to the end of it.
+func attemptLimit(b *logv1.Block) time.Duration {
+	a := b.Status.Attempt
+	if b.Terms.Reservation != 0 && a.Stop.GetCause() == logv1.Cause_CAUSE_RESERVATION_END {
+		return max(time.Duration(a.Stop.SignalAt-a.StartedAt).Round(time.Second), time.Second)
+	}
+	return time.Duration(a.Limit)
+}
+
+func (v *Viewer) launch(sub *state.Submission, b *logv1.Block, proc uint32) *roostv1.Launch {
+	if !v.Trusted(sub) {
+		return nil
+	}
+	if !v.Detail {
+		l := sub.Launch(proc)
+		return &roostv1.Launch{Command: l.Command, Dir: l.Dir}
+	}
+	attempt := b.Status.Attempts
+	if b.Status.Attempt == nil && !state.Ended(b) {
+		attempt++
+	}
+	return sub.Resolve(proc, max(attempt, 1))
+}
+
+func subject(sub *state.Submission, b *logv1.Block, proc uint32) policy.Subject {
+	return policy.Subject{Job: policy.JobID{Cluster: b.Cluster, Proc: proc}, Owner: sub.Owner, Shape: state.Shape(sub.Submission, b)}
+}
+
+func awaited(sub *state.Submission) string {
+	const most = 5
+	var names []string
+	for _, ref := range sub.After[:min(len(sub.After), most)] {
+		names = append(names, ids.FormatJob(ref))
+	}
+	switch {
+	case len(sub.After) > most:
+		return "jobs " + strings.Join(names, ", ") + " and more"
+	case len(names) > 1:
+		return "jobs " + strings.Join(names, ", ")
+	default:
+		return "job " + names[0]
+	}
+}
+
+func join(first, second string) string {
+	if first == "" {
+		return second
+	}
+	return first + "; " + second
+}
+
+// stamp converts a stored time. Zero and Forever are both unknown.
+func stamp(t int64) *timestamppb.Timestamp {
+	if t == 0 || policy.Instant(t) == policy.Forever {
+		return nil
+	}
+	return timestamppb.New(policy.Instant(t).Time())
+}

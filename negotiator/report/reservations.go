@@ -1,0 +1,50 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Reservations lists the reservations that a request asks for, by start.
+func Reservations(s *state.State, req *roostv1.ListReservationsRequest, now policy.Instant) (list []*roostv1.Reservation) {
+	all := s.Reservations()
+	slices.SortStableFunc(all, func(a, b *logv1.Reservation) int { return cmp.Compare(a.Start, b.Start) })
+	for _, r := range all {
+		if req.Id == r.Id || req.Id == 0 && (req.All || !state.Over(r)) && (req.Owner == "" || req.Owner == r.Owner) {
+			list = append(list, Reservation(s, r, now))
+		}
+	}
+	return list
+}
+
+// Reservation describes one reservation.
+func Reservation(s *state.State, r *logv1.Reservation, now policy.Instant) *roostv1.Reservation {
+	place := &roostv1.Placement{Node: r.Node, Simulated: slices.ContainsFunc(s.Node(r.Node).Machine.Gpus, (*roostv1.Gpu).GetSimulated)}
+	for _, b := range s.AttemptsOn(r.Node) {
+		if a := b.Status.Attempt; a.Reservation == r.Id {
+			place.GpuUuids = append(place.GpuUuids, a.GpuUuids...)
+		}
+	}
+	out := &roostv1.Reservation{
+		Id: r.Id, Owner: r.Owner, With: r.With, Gpus: r.Gpus, Cpus: r.Cpus, MemoryMib: r.MemoryMib,
+		Placements: []*roostv1.Placement{place}, Start: stamp(r.Start), End: stamp(r.End),
+		State: r.Phase, Maintenance: r.Maintenance, Series: r.Series, Every: r.Every,
+	}
+	switch {
+	case r.ReleasedBy != "":
+		out.Reason = "released by " + r.ReleasedBy
+	case state.Over(r):
+	case r.AtRisk != "":
+		out.State, out.Reason = roostv1.ReservationState_RESERVATION_STATE_AT_RISK, r.AtRisk
+	case r.Lent:
+		out.State = roostv1.ReservationState_RESERVATION_STATE_LENT
+	case r.Start <= int64(now):
+		out.State = roostv1.ReservationState_RESERVATION_STATE_ACTIVE
+	}
+	return out
+}

@@ -1,0 +1,63 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/negotiator/decide"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Why explains the first idle job of some blocks of a submission, or else the first job.
+func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters decide.Starters, sub *state.Submission, blocks []*logv1.Block) *roostv1.ExplainJobResponse {
+	b := blocks[max(slices.IndexFunc(blocks, func(b *logv1.Block) bool { return b.Status.State == roostv1.JobState_JOB_STATE_IDLE }), 0)]
+	reply := &roostv1.ExplainJobResponse{Job: ids.Ref(b.Cluster, b.First), State: b.Status.State}
+	w, st := s.World(), b.Status
+	switch {
+	case sub.Queued(b):
+		about := subject(sub, b, b.First)
+		outlook := w.Forecast(now, starters.Online, &about).Outlook(about)
+		reply.Reason = w.Explain(about.Shape, outlook, now)
+		if st.Reason != "" {
+			reply.Reason += " Its last attempt: " + st.Reason + "."
+		}
+		reply.ExpectedStart, reply.Guaranteed, reply.Starting = stamp(int64(outlook.Start)), outlook.Guaranteed, outlook.Starting
+	case st.State == roostv1.JobState_JOB_STATE_IDLE:
+		reply.Reason = "It waits for " + awaited(sub) + " to succeed, and joins the queue then."
+	case st.State == roostv1.JobState_JOB_STATE_HELD:
+		reply.Reason = fmt.Sprintf("It does not start until it is released (%s): roost release %s", st.Reason, state.JobID(b))
+	case state.Running(b):
+		reply.Reason = whyRunning(w, b, now)
+	default:
+		reason := NewViewer(s, caller, now, nil).Job(sub, b).Reason
+		reply.Reason = fmt.Sprintf("It ended at %s: %s.", w.Clock(policy.Instant(st.EndedAt), now), cmp.Or(reason, "exit status 0"))
+	}
+	return reply
+}
+
+func whyRunning(w *policy.World, b *logv1.Block, now policy.Instant) string {
+	a := b.Status.Attempt
+	clock := func(t int64) string { return w.Clock(policy.Instant(t), now) }
+	text := fmt.Sprintf("It started at %s on %s", clock(a.StartedAt), a.Node)
+	if state.Stopping(a) {
+		return fmt.Sprintf("%s, and is being stopped (%s): it is killed at %s.", text, a.Stop.Reason, clock(a.Stop.KillAt))
+	}
+	for _, span := range w.Running(now) {
+		if span.ID == a.Id && span.Eviction != "" {
+			return fmt.Sprintf("%s. If it is still running at %s, it is evicted %s.", text, clock(int64(span.End)), span.Eviction)
+		}
+	}
+	switch a.Stop.GetCause() {
+	case logv1.Cause_CAUSE_TIME_LIMIT:
+		return fmt.Sprintf("%s, and reaches its time limit at %s.", text, clock(a.Stop.SignalAt))
+	case logv1.Cause_CAUSE_RESERVATION_END:
+		return fmt.Sprintf("%s, and is stopped when reservation %s ends at %s.", text, ids.Reservation(a.Reservation), clock(a.Stop.KillAt))
+	default:
+		return text + ", and has no time limit."
+	}
+}

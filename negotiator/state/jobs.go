@@ -1,0 +1,180 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/policy"
+	"github.com/roost-sched/roost/policy/config"
+	"github.com/roost-sched/roost/policy/timeline"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Running reports whether a block is a running job.
+func Running(b *logv1.Block) bool { return b.Status.State == roostv1.JobState_JOB_STATE_RUNNING }
+
+// Ended reports whether a block's jobs are in a final state.
+func Ended(b *logv1.Block) bool { return b.Status.State >= roostv1.JobState_JOB_STATE_COMPLETED }
+
+// Stopping reports whether an attempt has been told to stop ahead of its deadline.
+func Stopping(a *logv1.Attempt) bool {
+	return a.GetStop().GetCause() >= logv1.Cause_CAUSE_RESERVATION_RELEASE
+}
+
+// Queued reports whether a block's jobs are in the planner's queue.
+func (sub *Submission) Queued(b *logv1.Block) bool {
+	return b.Status.State == roostv1.JobState_JOB_STATE_IDLE && len(sub.After) == 0
+}
+
+// JobID returns the id of a block's first job.
+func JobID(b *logv1.Block) policy.JobID { return policy.JobID{Cluster: b.Cluster, Proc: b.First} }
+
+// CompareBlocks orders blocks by id.
+func CompareBlocks(a, b *logv1.Block) int { return JobID(a).Compare(JobID(b)) }
+
+var classes = map[roostv1.JobClass]config.Classes{
+	roostv1.JobClass_JOB_CLASS_BATCH:       config.ClassBatch,
+	roostv1.JobClass_JOB_CLASS_INTERACTIVE: config.ClassInteractive,
+	roostv1.JobClass_JOB_CLASS_GRID:        config.ClassGrid,
+}
+
+// Shape returns what the planner knows of a block's jobs.
+func Shape(sub *logv1.Submission, b *logv1.Block) policy.Shape {
+	t := b.Terms
+	shape := policy.Shape{
+		Class:         classes[sub.Class],
+		Need:          policy.Resources{CPUs: int64(t.Cpus), MemoryMiB: int64(t.MemoryMib), GPUs: int64(t.Gpus)},
+		Limit:         t.TimeLimit.AsDuration(),
+		Elastic:       sub.Elastic,
+		Opportunistic: t.Opportunistic,
+		Reservation:   policy.ReservationID(t.Reservation),
+		NotBefore:     policy.Instant(b.Status.RetryAt),
+		Priority:      int32(t.Priority),
+		OwnPriority:   t.OwnPriority,
+		LongGap:       b.Status.LongGap,
+		Claim:         b.Status.Claim,
+	}
+	if t.NotBefore != nil {
+		shape.NotBefore = max(shape.NotBefore, timeline.At(t.NotBefore.AsTime()))
+	}
+	return shape
+}
+
+// update replaces part of a block.
+func (s *State) update(b *logv1.Block, fx *Effects) {
+	sub := s.submissions[b.Cluster]
+	i := sub.find(b.First)
+	old := sub.Blocks[i]
+	b.Terms = cmp.Or(b.Terms, old.Terms)
+	s.unindexBlock(sub, old)
+	parts := make([]*logv1.Block, 0, 3)
+	if b.First > old.First {
+		parts = append(parts, Part(old, old.First, b.First-old.First))
+	}
+	if !Ended(b) {
+		parts = append(parts, b)
+	}
+	if end, oldEnd := b.First+b.Count, old.First+old.Count; end < oldEnd {
+		parts = append(parts, Part(old, end, oldEnd-end))
+	}
+	sub.Blocks = slices.Replace(sub.Blocks, i, i+1, parts...)
+	for _, part := range parts {
+		s.indexBlock(sub, part)
+	}
+
+	switch {
+	case Running(b) && Running(old):
+		fx.Restopped = append(fx.Restopped, b)
+	case Running(b):
+		fx.Started = append(fx.Started, b)
+		s.began(sub, b)
+	case Running(old):
+		s.exited(sub, old, b)
+	}
+	if !Ended(b) {
+		return
+	}
+	b.EndedIndex = s.index
+	fx.Ended = append(fx.Ended, b)
+	if len(sub.Blocks) == 0 {
+		s.close(sub)
+		fx.Closed = append(fx.Closed, sub)
+	}
+	s.resolveDependents(b)
+}
+
+func (s *State) began(sub *Submission, b *logv1.Block) {
+	a := b.Status.Attempt
+	s.lastAttempt = a.Id
+	s.world.Ledger.Hold(sub.Owner, s.at, charged(sub, b))
+	if a.Aged {
+		s.world.Ledger.Served(sub.Owner, s.at)
+	}
+}
+
+func (s *State) exited(sub *Submission, old, b *logv1.Block) {
+	s.world.Ledger.Drop(sub.Owner, s.at, charged(sub, old))
+	if b.Status.ExitCode != nil && b.Status.State != roostv1.JobState_JOB_STATE_REMOVED {
+		s.world.Ledger.Ran(sub.Owner, time.Duration(b.Status.EndedAt-old.Status.Attempt.StartedAt))
+	}
+	if r := s.reservations[old.Status.Attempt.Reservation]; r != nil && !Over(r) {
+		r = CloneReservation(r)
+		r.UsedAt = int64(s.at)
+		s.putReservation(r)
+	}
+}
+
+// charged leaves out what an attempt takes from a reservation, whose owner pays for that.
+func charged(sub *Submission, b *logv1.Block) policy.Resources {
+	return Shape(sub.Submission, b).Need.Minus(inside(b))
+}
+
+func inside(b *logv1.Block) policy.Resources {
+	a := b.Status.Attempt
+	if a.Reservation == 0 {
+		return policy.Resources{}
+	}
+	return policy.Resources{CPUs: int64(a.InsideCpus), MemoryMiB: int64(a.InsideMemoryMib), GPUs: int64(b.Terms.Gpus)}
+}
+
+// indexBlock adds a block to all that is derived from the queue.
+func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
+	s.counts[b.Status.State] += uint64(b.Count)
+	if sub.Queued(b) {
+		s.world.Queue.Add(sub.Owner, Shape(sub.Submission, b),
+			policy.Waiting{First: JobID(b), Count: b.Count, Since: policy.Instant(b.Status.QueuedAt)})
+	}
+	if !Running(b) {
+		return
+	}
+	a := b.Status.Attempt
+	planned := &policy.Attempt{
+		ID: a.Id, Job: JobID(b), Owner: sub.Owner, Shape: Shape(sub.Submission, b), GPUs: a.GpuUuids,
+		Start: policy.Instant(a.StartedAt), KillAt: policy.Forever, Stopping: Stopping(a),
+		Reservation: policy.ReservationID(a.Reservation), Inside: inside(b),
+	}
+	planned.Shape.Limit = time.Duration(a.Limit)
+	if a.Stop != nil {
+		planned.KillAt = policy.Instant(a.Stop.KillAt)
+	}
+	if a.Stop.GetCause() == logv1.Cause_CAUSE_RESERVATION_END {
+		planned.Shape.Limit = time.Duration(a.Stop.SignalAt - a.StartedAt)
+	}
+	s.attempts[a.Id] = b
+	s.nodes[a.Node].add(planned)
+}
+
+// unindexBlock undoes indexBlock.
+func (s *State) unindexBlock(sub *Submission, b *logv1.Block) {
+	s.counts[b.Status.State] -= uint64(b.Count)
+	if sub.Queued(b) {
+		s.world.Queue.Remove(sub.Owner, Shape(sub.Submission, b), JobID(b))
+	}
+	if Running(b) {
+		a := b.Status.Attempt
+		delete(s.attempts, a.Id)
+		s.nodes[a.Node].remove(a.Id)
+	}
+}

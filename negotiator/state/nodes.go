@@ -1,0 +1,69 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/roost-sched/roost/policy"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+)
+
+type node struct {
+	record  *logv1.Node
+	planned *policy.Node
+}
+
+// Node returns a node's record, or nil.
+func (s *State) Node(name string) *logv1.Node {
+	if n := s.nodes[name]; n != nil {
+		return n.record
+	}
+	return nil
+}
+
+// AttemptsOn lists the jobs that run on a node, oldest first.
+func (s *State) AttemptsOn(name string) (running []*logv1.Block) {
+	if n := s.nodes[name]; n != nil {
+		for _, a := range n.planned.Attempts {
+			running = append(running, s.attempts[a.ID])
+		}
+	}
+	return running
+}
+
+func (s *State) putNode(record *logv1.Node) {
+	m := record.Machine
+	n := s.nodes[m.Name]
+	if n == nil {
+		n = &node{planned: &policy.Node{Name: m.Name}}
+		s.nodes[m.Name] = n
+		i, _ := slices.BinarySearchFunc(s.world.Nodes, m.Name, func(n *policy.Node, name string) int { return cmp.Compare(n.Name, name) })
+		s.world.Nodes = slices.Insert(s.world.Nodes, i, n.planned)
+	}
+	n.record = record
+	n.planned.Lost, n.planned.GPUs = record.Lost, nil
+	for _, gpu := range m.Gpus {
+		if gpu.Healthy {
+			n.planned.GPUs = append(n.planned.GPUs, gpu.Uuid)
+		}
+	}
+	n.planned.Capacity = policy.Resources{CPUs: int64(m.Cpus), MemoryMiB: int64(m.MemoryMib), GPUs: int64(len(n.planned.GPUs))}
+}
+
+func (n *node) holds(uuid string) bool {
+	return slices.ContainsFunc(n.planned.Attempts, func(a *policy.Attempt) bool { return slices.Contains(a.GPUs, uuid) })
+}
+
+func (n *node) add(a *policy.Attempt) {
+	n.planned.Attempts = slices.Insert(n.planned.Attempts, n.find(a.ID), a)
+}
+
+func (n *node) remove(id uint64) {
+	i := n.find(id)
+	n.planned.Attempts = slices.Delete(n.planned.Attempts, i, i+1)
+}
+
+func (n *node) find(id uint64) int {
+	i, _ := slices.BinarySearchFunc(n.planned.Attempts, id, func(a *policy.Attempt, id uint64) int { return cmp.Compare(a.ID, id) })
+	return i
+}

@@ -1,0 +1,162 @@
+package state
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/roost-sched/roost/internal/launch"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Submission is a submission with some of its jobs: in the State, those that are in the queue.
+// Unlike the records in it, it changes, so a reader that lets go of the lock takes a Copy.
+type Submission struct {
+	*logv1.Submission
+	Environment []string
+	Blocks      []*logv1.Block // by First
+}
+
+type environment struct {
+	variables []string
+	users     int
+}
+
+// Copy returns a submission that later entries leave alone.
+func (sub *Submission) Copy() *Submission {
+	return &Submission{sub.Submission, sub.Environment, slices.Clone(sub.Blocks)}
+}
+
+// Block returns the block that holds a job, or nil.
+func (sub *Submission) Block(proc uint32) *logv1.Block {
+	if sub == nil {
+		return nil
+	}
+	if i := sub.find(proc); i < len(sub.Blocks) && sub.Blocks[i].First <= proc {
+		return sub.Blocks[i]
+	}
+	return nil
+}
+
+// find returns the first block that ends after proc.
+func (sub *Submission) find(proc uint32) int {
+	return sort.Search(len(sub.Blocks), func(i int) bool { return sub.Blocks[i].First+sub.Blocks[i].Count > proc })
+}
+
+// Select returns the blocks that a reference names, cut to fit it.
+func (sub *Submission) Select(ref *roostv1.JobRef) []*logv1.Block {
+	if sub != nil && ref.Proc == nil {
+		return sub.Blocks
+	}
+	if b := sub.Block(ref.GetProc()); b != nil {
+		return []*logv1.Block{Part(b, *ref.Proc, 1)}
+	}
+	return nil
+}
+
+// Part returns some of a block's jobs.
+func Part(b *logv1.Block, first, count uint32) *logv1.Block {
+	return &logv1.Block{Cluster: b.Cluster, First: first, Count: count, Terms: b.Terms, Status: b.Status}
+}
+
+// Launch returns how a job is started, as it was submitted.
+func (sub *Submission) Launch(proc uint32) *roostv1.Launch {
+	i := sort.Search(len(sub.Launches), func(i int) bool { return sub.Launches[i].First > proc })
+	return sub.Launches[i-1].Launch
+}
+
+// Resolve returns what an attempt of a job runs with.
+func (sub *Submission) Resolve(proc, attempt uint32) *roostv1.Launch {
+	return launch.Resolve(sub.Launch(proc), sub.Environment, sub.Cluster, proc, attempt)
+}
+
+func (s *State) submit(e *logv1.Submit) *Submission {
+	s.lastCluster++
+	record := e.Submission
+	record.Cluster, record.SubmittedAt = s.lastCluster, int64(s.at)
+	record.EnvironmentDigest = digest(e.Environment)
+	number := strconv.FormatUint(record.Cluster, 10)
+	for _, b := range e.Blocks {
+		b.Cluster = record.Cluster
+		if e.ClusterPlaceholder != "" {
+			b.Terms.Name = strings.ReplaceAll(b.Terms.Name, e.ClusterPlaceholder, number)
+		}
+	}
+	if e.ClusterPlaceholder != "" {
+		for _, l := range record.Launches {
+			launch.Replace(l.Launch, e.ClusterPlaceholder, number)
+		}
+	}
+	return s.open(record, e.Environment, e.Blocks)
+}
+
+// open puts a submission in the queue.
+func (s *State) open(record *logv1.Submission, variables []string, blocks []*logv1.Block) *Submission {
+	env := s.environments[string(record.EnvironmentDigest)]
+	if env == nil {
+		env = &environment{variables: variables}
+		s.environments[string(record.EnvironmentDigest)] = env
+	}
+	env.users++
+	sub := &Submission{record, env.variables, blocks}
+	s.submissions[record.Cluster] = sub
+	s.watch(sub)
+	for _, b := range blocks {
+		s.indexBlock(sub, b)
+	}
+	return sub
+}
+
+// close takes out a submission whose last job has ended.
+func (s *State) close(sub *Submission) {
+	s.unwatch(sub)
+	delete(s.submissions, sub.Cluster)
+	env := s.environments[string(sub.EnvironmentDigest)]
+	if env.users--; env.users == 0 {
+		delete(s.environments, string(sub.EnvironmentDigest))
+	}
+	sub.Submission = shallow(sub.Submission)
+	sub.EndedAt = int64(s.at)
+}
+
+// shallow copies a record without copying its launches, which may be many.
+func shallow(r *logv1.Submission) *logv1.Submission {
+	return &logv1.Submission{
+		Cluster: r.Cluster, Owner: r.Owner, Groups: r.Groups, Class: r.Class, SubmittedAt: r.SubmittedAt,
+		Size: r.Size, Launches: r.Launches, EnvironmentDigest: r.EnvironmentDigest,
+		After: r.After, BrokenBy: r.BrokenBy, Elastic: r.Elastic, EndedAt: r.EndedAt,
+	}
+}
+
+func digest(variables []string) []byte {
+	h := sha256.New()
+	var buf []byte
+	for _, v := range variables {
+		buf = append(binary.AppendUvarint(buf[:0], uint64(len(v))), v...)
+		h.Write(buf)
+	}
+	return h.Sum(nil)
+}
+
+// Distinct returns references in the order of their ids, with no job named twice.
+func Distinct(refs []*roostv1.JobRef) (distinct []*roostv1.JobRef) {
+	rank := func(ref *roostv1.JobRef) int64 {
+		if ref.Proc == nil {
+			return -1
+		}
+		return int64(*ref.Proc)
+	}
+	for _, ref := range slices.SortedFunc(slices.Values(refs), func(a, b *roostv1.JobRef) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(rank(a), rank(b)))
+	}) {
+		if n := len(distinct); n == 0 || distinct[n-1].Cluster != ref.Cluster || distinct[n-1].Proc != nil && rank(distinct[n-1]) != rank(ref) {
+			distinct = append(distinct, ref)
+		}
+	}
+	return distinct
+}

@@ -1,0 +1,110 @@
+package policy
+
+import (
+	"time"
+
+	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/policy/config"
+	"github.com/roost-sched/roost/policy/timeline"
+)
+
+const (
+	// shortestSession is the least that a session is shortened to.
+	shortestSession = 10 * time.Minute
+	// shortestRun is the least time worth starting a job for that is going to be evicted.
+	shortestRun = time.Second
+)
+
+// ask is a shape as the timeline sees it: an amount, and how long that must be free.
+type ask struct {
+	class config.Classes
+	need  Resources
+	limit time.Duration // 0 is none
+	// span is how long need must be clear of running jobs, reservations and earmarks.
+	span time.Duration
+	// brief is how long it must be clear of a rule that evicts.
+	brief         time.Duration
+	opportunistic bool
+	// inside is set for a start inside a reservation.
+	inside bool
+}
+
+// ask returns what a shape needs at the least.
+func (p *pass) ask(s Shape) ask {
+	if s.Elastic {
+		s.Limit = min(s.Limit, shortestSession)
+	}
+	a := ask{class: s.Class, need: s.Need, limit: s.Limit, opportunistic: p.Opportunistic(s)}
+	a.span = p.Policy.Batch.MinRun + p.lead()
+	a.brief = p.lead() + shortestRun
+	if s.LongGap {
+		a.brief = max(a.brief, p.longGap(a))
+		a.span = max(a.span, a.brief)
+	}
+	switch {
+	case a.opportunistic:
+		a.span = a.brief
+	case s.Limit == 0:
+		a.brief = a.span
+	default:
+		a = p.withLimit(a, s.Limit)
+	}
+	return a
+}
+
+func (p *pass) withLimit(a ask, limit time.Duration) ask {
+	a.limit = limit
+	if !a.opportunistic {
+		a.span = limit + p.Policy.Batch.Grace
+		a.brief = min(a.brief, a.span)
+	}
+	return a
+}
+
+// unlimited reports whether the job must stay out of every earmark, however far off.
+func (a ask) unlimited() bool { return a.limit == 0 && !a.opportunistic }
+
+// longGap returns how long a job must have clear for the gap to count as the longest recurring
+// one: nine tenths of that, which allows for daylight saving and a late start. Where nothing
+// recurs, no reservation may be in sight.
+func (p *pass) longGap(a ask) time.Duration {
+	const lookout = 5 * 7 * 24 * time.Hour
+	var longest time.Duration
+	for _, s := range p.sites {
+		if !s.Capacity.Covers(a.need) {
+			continue
+		}
+		open := timeline.New(s.Capacity)
+		for _, r := range s.Reservations {
+			if r.Recurring {
+				open.Take(r.Start, r.End, s.takes(r))
+			}
+		}
+		for _, r := range p.rules {
+			if r.binds(a) && (r.forbids(a) || s.gpuCap(r) < a.need.GPUs) {
+				for during := range r.periods(p.now, p.now.Add(lookout)) {
+					open.Take(during.start, during.end, s.Capacity)
+				}
+			}
+		}
+		longest = max(longest, longestGap(open, p.now, a.need))
+	}
+	return longest / 10 * 9
+}
+
+// longestGap measures only gaps with an obstacle at both ends, since the others are cut short by
+// now or by how far ahead the profile was filled in.
+func longestGap(open *timeline.Profile, now Instant, need Resources) time.Duration {
+	var longest time.Duration
+	for closed := open.FirstShort(now, need); closed != Forever; {
+		start := open.Earliest(closed, 0, need)
+		if closed = open.FirstShort(start, need); closed == Forever || start == Forever {
+			break
+		}
+		longest = max(longest, closed.Sub(start))
+	}
+	if longest == 0 {
+		return limits.Duration
+	}
+	return longest
+}

@@ -1,0 +1,135 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/roost-sched/roost/internal/units"
+)
+
+// Reason says in a clause why a job waits.
+func (w *World) Reason(o Outlook, now Instant) string {
+	if o.Starting || len(o.Obstacles) == 0 {
+		return "starting"
+	}
+	return w.describe(o.Obstacles[0], now)
+}
+
+// Explain says what a job needs, what is in its way, when it should start, how sure that is, and
+// what would start it sooner.
+func (w *World) Explain(shape Shape, o Outlook, now Instant) string {
+	if o.Starting || len(o.Obstacles) == 0 {
+		return "It is about to start."
+	}
+	length := "with no time limit"
+	if shape.Limit > 0 {
+		length = "for up to " + units.FormatDuration(shape.Limit)
+	}
+	text := fmt.Sprintf("It needs %s %s, but %s", Describe(shape.Need), length, w.describe(o.Obstacles[0], now))
+	if len(o.Obstacles) > 1 {
+		text += ", and " + w.describe(o.Obstacles[1], now)
+	}
+	text += ". "
+	switch {
+	case o.Guaranteed:
+		text += fmt.Sprintf("It starts %s: reservation %s guarantees that.", w.when(o.Start, now), o.Reservation)
+	case o.Never():
+		text += "It can never start as things stand: edit or remove it."
+	case o.Start == Forever && o.Earmarked:
+		text += "No start time can be estimated, but what comes free is earmarked for it."
+	case o.Start == Forever:
+		text += "No start time can be estimated."
+	case o.Earmarked:
+		text += fmt.Sprintf("It should start %s; that is an estimate, but it has an earmark, so backfill cannot delay it.", w.when(o.Start, now))
+	default:
+		text += fmt.Sprintf("It should start %s; that is an estimate, not a promise.", w.when(o.Start, now))
+	}
+	return strings.TrimSpace(text + " " + o.Advice)
+}
+
+func (w *World) describe(o Obstacle, now Instant) string {
+	job := fmt.Sprintf("job %s (%s)", o.job, o.owner)
+	switch o.kind {
+	case byAttempt:
+		if o.until == Forever {
+			return fmt.Sprintf("%s holds %s with no time limit", job, Describe(o.amount))
+		}
+		return fmt.Sprintf("%s holds %s until %s at the latest", job, Describe(o.amount), w.Clock(o.until, now))
+	case byEarmark:
+		if o.from == someday {
+			return fmt.Sprintf("%s has an earmark on %s", job, Describe(o.amount))
+		}
+		return fmt.Sprintf("%s has an earmark on %s from %s", job, Describe(o.amount), w.Clock(o.from, now))
+	case byJobAhead:
+		return job + " is ahead of it"
+	case byReservation:
+		if o.reservation.Maintenance {
+			return o.reservation.title() + " closes the node" + w.during(o.from, o.until, now)
+		}
+		return o.reservation.title() + " has " + Describe(o.amount) + w.during(o.from, o.until, now)
+	case byRule:
+		return "rule " + o.rule.Name + " " + o.rule.Describe() + w.during(o.from, o.until, now)
+	case handover:
+		return "other jobs are being stopped to make room"
+	case deferral:
+		return "it is deferred until " + w.Clock(o.from, now)
+	case ownReservation:
+		return o.reservation.title() + " begins at " + w.Clock(o.reservation.Start, now)
+	case fullReservation:
+		if o.reservation.AtRisk {
+			return o.reservation.title() + " has lost some of its GPUs"
+		}
+		return o.reservation.title() + " has no room for it beside its other jobs"
+	case endingReservation:
+		return o.reservation.title() + " has too little time left"
+	case noNode, impossible:
+		return o.text
+	default:
+		return "other jobs are ahead of it"
+	}
+}
+
+func (r *Reservation) title() string {
+	if r.Maintenance {
+		return "maintenance " + r.ID.String()
+	}
+	return fmt.Sprintf("reservation %s (%s)", r.ID, r.Owner)
+}
+
+// Clock writes a time for a sentence, in the pool's zone.
+func (w *World) Clock(t, now Instant) string { return units.FormatTime(w.local(t), w.local(now)) }
+
+func (w *World) when(t, now Instant) string {
+	if t <= now {
+		return "now"
+	}
+	return "at " + w.Clock(t, now)
+}
+
+func (w *World) during(from, until, now Instant) (text string) {
+	if from > now {
+		text = " from " + w.Clock(from, now)
+	}
+	if until != Forever {
+		text += " until " + w.Clock(until, now)
+	}
+	return text
+}
+
+// Describe words an amount: "2 GPUs, 4 CPUs and 16 GiB of memory".
+func Describe(r Resources) string {
+	var parts []string
+	if r.GPUs > 0 {
+		parts = append(parts, units.Count(int(r.GPUs), "GPU"))
+	}
+	if r.CPUs > 0 {
+		parts = append(parts, units.Count(int(r.CPUs), "CPU"))
+	}
+	if r.MemoryMiB > 0 {
+		parts = append(parts, units.FormatMiB(uint64(r.MemoryMiB))+" of memory")
+	}
+	if n := len(parts); n > 1 {
+		return strings.Join(parts[:n-1], ", ") + " and " + parts[n-1]
+	}
+	return strings.Join(parts, "")
+}

@@ -1,0 +1,262 @@
+package policy
+
+import "slices"
+
+// Forecast is what the planner expects for the waiting jobs if nothing new arrives and every job
+// runs to its limit. It is a real pass, carried on: each job in turn takes its place on the timeline.
+type Forecast struct {
+	jobs map[JobID]Outlook
+	// rest answers for the jobs of a group that were not placed one by one.
+	rest map[groupKey]Outlook
+	// about is the job for which advice is wanted.
+	about     *Subject
+	extending bool
+}
+
+// Subject is a job that is in the Queue.
+type Subject struct {
+	Job   JobID
+	Owner string
+	Shape Shape
+}
+
+// Outlook is what a waiting job can expect.
+type Outlook struct {
+	Start Instant // Forever where it cannot be told
+	// Starting means that the next pass starts it.
+	Starting bool
+	// Earmarked means that no later job may delay it.
+	Earmarked bool
+	// Reservation is the one in which it is expected. Guaranteed is set if that promise covers it.
+	Reservation ReservationID
+	Guaranteed  bool
+	// Obstacles are what keeps it from starting now, then what it waits for last if that differs.
+	Obstacles []Obstacle
+	// Advice is a change that would start it sooner, as a sentence.
+	Advice string
+}
+
+// Never reports whether no node or window could ever take the job, as things stand.
+func (o Outlook) Never() bool { return len(o.Obstacles) > 0 && o.Obstacles[0].kind == impossible }
+
+// Forecast looks ahead from now. With a subject it looks further, and finds advice for that job.
+func (w *World) Forecast(now Instant, online func(node string) bool, about *Subject) *Forecast {
+	p := w.newPass(now, online)
+	p.forecast = &Forecast{jobs: map[JobID]Outlook{}, rest: map[groupKey]Outlook{}, about: about}
+	p.run()
+	// Placing a job costs time by the number of nodes.
+	depth := min(max(100_000/(len(p.sites)+1), 16), 250)
+	if about != nil {
+		depth *= 8
+	}
+	p.extend(depth)
+	return p.forecast
+}
+
+// Outlook returns what a job can expect.
+func (f *Forecast) Outlook(s Subject) Outlook {
+	if o, ok := f.jobs[s.Job]; ok {
+		return o
+	}
+	return f.rest[groupKey{s.Owner, s.Shape}]
+}
+
+// Placed reports whether a job has an outlook of its own. If it has none, no later job of its
+// owner and shape has, and they all share one.
+func (f *Forecast) Placed(job JobID) bool {
+	_, ok := f.jobs[job]
+	return ok
+}
+
+func (f *Forecast) record(job JobID, o Outlook) {
+	if f != nil {
+		f.jobs[job] = o
+	}
+}
+
+// expect records that the head of a line should start on s at a time. It must be called before
+// the job takes its place there.
+func (f *Forecast) expect(s *site, l *line, a ask, start Instant, earmarked bool) {
+	if f == nil {
+		return
+	}
+	p := s.p
+	o := Outlook{Start: start, Earmarked: earmarked}
+	first := s.obstacle(a, p.now)
+	if l.shape.NotBefore > p.now {
+		first = Obstacle{kind: deferral, from: l.shape.NotBefore}
+	} else if r := p.yieldingTo(a); r != nil {
+		first = Obstacle{kind: byRule, rule: r.Rule, until: r.next(p.now).end}
+	}
+	o.Obstacles = []Obstacle{first}
+	if last := s.lastObstacle(a, start); start > l.shape.NotBefore && last.kind != unknown && !last.same(first) {
+		o.Obstacles = append(o.Obstacles, last)
+	}
+	if at := p.preemptsAt(l); at > p.now && at < start {
+		if offer, ok := p.bestOffer(a, true, at); ok {
+			o.Start = min(o.Start, offer.ready)
+		}
+	}
+	if about := f.about; about != nil && (about.Job == l.head() || start == Forever && l.groupKey == groupKey{about.Owner, about.Shape}) {
+		o.Advice = p.advise(l.shape, o.Start)
+	}
+	f.record(l.head(), o)
+}
+
+// extend places the jobs that the pass left waiting, up to depth of them.
+func (p *pass) extend(depth int) {
+	p.forecast.extending = true
+	var later, laterFillers []*line
+	for _, l := range p.deferred {
+		if l.shape.Reservation == 0 && p.Opportunistic(l.shape) {
+			laterFillers = append(laterFillers, l)
+		} else {
+			later = append(later, l)
+		}
+	}
+	p.placeAll(p.named, depth)
+	p.placeAll(p.regular, depth)
+	p.placeAll(later, depth)
+	if lines := slices.Concat(p.fillers, laterFillers); len(lines) > 0 {
+		// Opportunistic jobs may start in an earmark, but not once its job has begun.
+		for _, s := range p.sites {
+			spare := s.layer(ask{opportunistic: true})
+			for _, e := range s.earmarks {
+				spare.take(e.Start, e.End, e.ask, e.Need.Minus(e.inside))
+			}
+		}
+		p.placeAll(lines, depth)
+	}
+}
+
+func (p *pass) placeAll(lines []*line, depth int) {
+	f := p.forecast
+	o := p.newOrder(lines)
+	for l := o.best(); l != nil; l = o.best() {
+		if depth--; depth < 0 {
+			f.rest[l.groupKey] = Outlook{Start: Forever, Obstacles: []Obstacle{p.roughObstacle(l)}}
+			o.drop()
+			continue
+		}
+		p.placeHead(l)
+		if outlook := f.jobs[l.head()]; outlook.Start == Forever {
+			outlook.Earmarked = false
+			f.rest[l.groupKey] = outlook
+			o.drop()
+		} else {
+			o.advance()
+		}
+	}
+}
+
+// placeHead gives the head of a line its place and its outlook.
+func (p *pass) placeHead(l *line) {
+	f := p.forecast
+	a := p.ask(l.shape)
+	var s *site
+	start := Forever
+	switch {
+	case l.earmarked:
+		if f.jobs[l.head()].Start != Forever {
+			return
+		}
+	case l.shape.Reservation == 0:
+		s, start = p.earliest(a, max(p.now, l.shape.NotBefore, p.yieldEnds(a)))
+	}
+	if at, e, ok := p.placeInside(l, start); ok {
+		f.record(e.Job, at.outlookInside(l, e))
+		at.keep(e)
+		return
+	}
+	switch {
+	case l.earmarked:
+	case l.shape.Reservation != 0:
+		f.record(l.head(), Outlook{Start: Forever, Obstacles: []Obstacle{p.namedObstacle(l)}})
+	case s == nil || start == Forever && p.impossible(a) != nil:
+		f.record(l.head(), Outlook{Start: Forever, Obstacles: []Obstacle{p.roughObstacle(l)}})
+	default:
+		f.expect(s, l, a, start, false)
+		s.earmark(l, a, start)
+	}
+}
+
+// yieldEnds returns when the jobs that a job must yield to are expected to have started.
+func (p *pass) yieldEnds(a ask) (end Instant) {
+	for _, r := range p.rules {
+		if r.YieldTo == 0 || !r.binds(a) || !r.inForce(p.now) {
+			continue
+		}
+		for _, s := range p.sites {
+			for _, e := range s.earmarks {
+				if (r.YieldTo &^ a.class).Has(e.ask.class) && e.within == nil && p.allowedFrom(e.ask, p.now) == p.now {
+					end = max(end, min(e.Start, r.next(p.now).end))
+				}
+			}
+		}
+	}
+	return end
+}
+
+func (s *site) outlookInside(l *line, e Earmark) Outlook {
+	r := e.within
+	o := Outlook{Start: e.Start, Reservation: r.ID, Guaranteed: !r.AtRisk && e.inside == e.Need}
+	switch {
+	case e.Start == l.shape.NotBefore:
+		o.Obstacles = []Obstacle{{kind: deferral, from: e.Start}}
+	case e.Start == r.Start:
+		o.Obstacles = []Obstacle{{kind: ownReservation, reservation: r}}
+	case e.Start > s.p.now:
+		o.Obstacles = []Obstacle{{kind: fullReservation, reservation: r}}
+	default:
+		// The GPUs are its own, but those who borrowed them have their grace.
+		o.Obstacles = []Obstacle{{kind: handover}}
+		for _, a := range s.attempts {
+			if a.Stopping {
+				o.Start = max(o.Start, a.KillAt)
+			}
+		}
+	}
+	return o
+}
+
+// namedObstacle says why a job finds no place in the reservation that it names.
+func (p *pass) namedObstacle(l *line) Obstacle {
+	for _, s := range p.sites {
+		for _, r := range s.Reservations {
+			if r.ID != l.shape.Reservation {
+				continue
+			}
+			t := max(p.now, r.Start, l.shape.NotBefore)
+			_, a, _ := s.within(r, l.shape, t)
+			if rule, during := p.forbidding(a, t); rule != nil {
+				return Obstacle{kind: byRule, rule: rule.Rule, from: during.start, until: during.end}
+			}
+			if a.limit <= 0 {
+				return Obstacle{kind: endingReservation, reservation: r}
+			}
+			return Obstacle{kind: fullReservation, reservation: r}
+		}
+	}
+	return Obstacle{kind: noNode, text: "its reservation's node is not connected"}
+}
+
+// roughObstacle says why a job waits without looking at any node's timeline.
+func (p *pass) roughObstacle(l *line) Obstacle {
+	a := p.ask(l.shape)
+	if l.shape.NotBefore > p.now {
+		return Obstacle{kind: deferral, from: l.shape.NotBefore}
+	}
+	if l.shape.Reservation != 0 {
+		return p.namedObstacle(l)
+	}
+	if err := p.impossible(a); err != nil {
+		return Obstacle{kind: impossible, text: err.Error()}
+	}
+	if !slices.ContainsFunc(p.sites, func(s *site) bool { return s.Capacity.Covers(a.need) }) {
+		return Obstacle{kind: noNode, text: "no node that is large enough is connected"}
+	}
+	if r, during := p.forbidding(a, p.now); r != nil {
+		return Obstacle{kind: byRule, rule: r.Rule, from: during.start, until: during.end}
+	}
+	return Obstacle{kind: longQueue}
+}

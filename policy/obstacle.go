@@ -1,0 +1,129 @@
+package policy
+
+import "github.com/roost-sched/roost/policy/config"
+
+// Obstacle is something in a job's way. It comes from the timeline that the planner decides on.
+type Obstacle struct {
+	kind        obstacleKind
+	job         JobID
+	owner       string
+	reservation *Reservation
+	rule        *config.Rule
+	// amount is what the obstacle holds of the kind that the job lacks.
+	amount      Resources
+	from, until Instant
+	text        string
+}
+
+type obstacleKind uint8
+
+const (
+	unknown obstacleKind = iota
+	byAttempt
+	byEarmark
+	byJobAhead
+	byReservation
+	byRule
+	handover
+	deferral
+	ownReservation
+	fullReservation
+	endingReservation
+	noNode
+	impossible
+	longQueue
+)
+
+func (o Obstacle) calendar() bool { return o.kind == byRule || o.kind == byReservation }
+
+func (o Obstacle) same(other Obstacle) bool {
+	return o.kind == other.kind && o.job == other.job && o.reservation == other.reservation && o.rule == other.rule
+}
+
+// lastObstacle returns what a job that can start at a time waits for last.
+func (s *site) lastObstacle(a ask, start Instant) Obstacle {
+	if start != Forever {
+		return s.obstacle(a, max(s.p.now, start-1))
+	}
+	if lack := s.layer(a).free.Free(someday - 1).Lacks(a.need); lack.Any() {
+		return s.blame(a, someday-1, lack, false)
+	}
+	if e := s.crossed(a, someday); e != nil {
+		return e.obstacle(a.need)
+	}
+	return Obstacle{}
+}
+
+// obstacle returns what keeps a job from starting here at t.
+func (s *site) obstacle(a ask, t Instant) Obstacle {
+	if r, during := s.p.forbidding(a, t); r != nil {
+		return Obstacle{kind: byRule, rule: r.Rule, from: during.start, until: during.end}
+	}
+	l := s.layer(a)
+	if at := l.free.FirstShort(t, a.need); at == t || at < t.Add(a.span) {
+		return s.blame(a, at, l.free.Free(at).Lacks(a.need), at > t)
+	}
+	if c, at := l.capping(a, t); c != nil {
+		during := c.next(at)
+		return Obstacle{kind: byRule, rule: c.Rule, from: during.start, until: during.end}
+	}
+	if e := s.crossed(a, t); e != nil {
+		return e.obstacle(a.need)
+	}
+	if t == s.p.now {
+		return Obstacle{kind: handover}
+	}
+	return Obstacle{}
+}
+
+// blame picks a span that holds some of what is lacking at a time: with begins, one that starts
+// just then, and otherwise the one that ends first.
+func (s *site) blame(a ask, at Instant, lack Resources, begins bool) Obstacle {
+	var best Obstacle
+	consider := func(o Obstacle, holds Resources) {
+		if o.from > at || o.until <= at || !holds.Shares(lack) || begins && o.from != at {
+			return
+		}
+		if best.kind == unknown || o.until < best.until {
+			best, best.amount = o, mainPart(holds, lack)
+		}
+	}
+	for _, r := range s.Reservations {
+		if !a.opportunistic || !s.lent(r) {
+			consider(Obstacle{kind: byReservation, reservation: r, from: r.Start, until: r.End}, s.takes(r))
+		}
+	}
+	for _, b := range s.attempts {
+		if a.opportunistic || !s.p.yielding(b) {
+			consider(Obstacle{kind: byAttempt, job: b.Job, owner: b.Owner, until: s.end(b)}, s.outside(b, s.p.now))
+		}
+	}
+	// What runs now explains more than who is ahead in the queue.
+	if best.kind != unknown && at == s.p.now {
+		return best
+	}
+	for _, e := range s.earmarks {
+		consider(e.obstacle(lack), e.Need.Minus(e.inside))
+	}
+	return best
+}
+
+func (e Earmark) obstacle(lack Resources) Obstacle {
+	o := Obstacle{kind: byEarmark, job: e.Job, owner: e.Owner, amount: mainPart(e.Need, lack), from: e.Start, until: e.End}
+	if e.tentative {
+		o.kind = byJobAhead
+	}
+	return o
+}
+
+// mainPart keeps the one thing in holds that matters most to someone who lacks lack.
+func mainPart(holds, lack Resources) Resources {
+	switch {
+	case holds.GPUs > 0 && lack.GPUs > 0:
+		return Resources{GPUs: holds.GPUs}
+	case holds.MemoryMiB > 0 && lack.MemoryMiB > 0:
+		return Resources{MemoryMiB: holds.MemoryMiB}
+	default:
+		return Resources{CPUs: holds.CPUs}
+	}
+}

@@ -1,0 +1,322 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/policy/config"
+)
+
+// Plan is what should happen now.
+type Plan struct {
+	Starts    []Start
+	Evictions []Eviction
+	// GiveUps are sessions that have waited too long.
+	GiveUps []JobID
+	// Lend and Reclaim list reservations that become, or stop being, open to opportunistic jobs.
+	Lend, Reclaim []ReservationID
+	// Earmarks need no action: the next pass works them out again.
+	Earmarks []Earmark
+	// Wake is when to plan again if nothing happens first.
+	Wake Instant
+}
+
+// Start begins an attempt.
+type Start struct {
+	Job  JobID
+	Node string
+	GPUs []string
+	// Limit is the job's own, or less for a session that was shortened to fit.
+	Limit    time.Duration
+	Deadline Deadline
+	// Reservation and Inside are as in Attempt.
+	Reservation ReservationID
+	Inside      Resources
+	// Aged means that the job was its owner's aged one.
+	Aged bool
+}
+
+// Deadline is when an attempt is signalled and killed, both Forever if never.
+type Deadline struct {
+	SignalAt, KillAt Instant
+	// Cut means that its reservation's end comes before its own limit.
+	Cut bool
+}
+
+// Eviction stops an attempt now so that its job runs again later.
+type Eviction struct {
+	Job    JobID
+	KillAt Instant
+	// Reason completes the sentence "evicted ...".
+	Reason string
+	// Calendar is set where a reservation or rule is the cause. Otherwise For is the job that is.
+	Calendar bool
+	For      JobID
+}
+
+const (
+	// maxStarts bounds one pass, and so one log entry. The next pass follows at once.
+	maxStarts = 2048
+	// maxEarmarks bounds the earmarks for sessions and for jobs that wait on the calendar.
+	maxEarmarks = 16
+)
+
+// pass is one run of the planner.
+type pass struct {
+	*World
+	now   Instant
+	rules []*rule
+	sites []*site
+	open  []*site // those with something idle
+	plan  Plan
+
+	// Each group of the queue has a line in one of these. Named ones name a reservation; fillers are opportunistic.
+	deferred, named, regular, fillers []*line
+	// waiter remembers, for a set of classes, a line of them that waits.
+	waiter map[config.Classes]*line
+	// claimed holds the classes of the jobs for which room is being made. Their lines have moved on.
+	claimed config.Classes
+	// blocked counts the jobs that were offered an earmark.
+	blocked int
+
+	// verdicts remembers which asks are impossible.
+	verdicts map[ask]error
+
+	// forecast is set where the pass also records what it expects for each job.
+	forecast *Forecast
+}
+
+// Plan decides what to start and evict at now. online tells which nodes can be given orders.
+func (w *World) Plan(now Instant, online func(node string) bool) Plan {
+	p := w.newPass(now, online)
+	p.run()
+	return p.plan
+}
+
+func (w *World) newPass(now Instant, online func(string) bool) *pass {
+	p := &pass{World: w, now: now, plan: Plan{Wake: Forever}}
+	for i := range w.Policy.Rules {
+		p.rules = append(p.rules, &rule{Rule: &w.Policy.Rules[i], now: now})
+	}
+	sites := make([]site, len(w.Nodes))
+	p.sites = make([]*site, 0, len(sites))
+	for i, n := range w.Nodes {
+		if n.Lost || !online(n.Name) {
+			continue
+		}
+		sites[i].init(p, n)
+		p.sites = append(p.sites, &sites[i])
+		if sites[i].idle.CPUs > 0 {
+			p.open = append(p.open, &sites[i])
+		}
+	}
+	return p
+}
+
+// run follows the order of precedence.
+func (p *pass) run() {
+	p.sortQueue()
+	// 1. The calendar: maintenance, reservations and rules take what is theirs.
+	for _, s := range p.sites {
+		s.evictDue()
+	}
+	// 2. Reservations go to their owners' jobs.
+	wanted := p.fillReservations(false)
+	// 3. Sessions, then the queue, with earmarks for the blocked and backfill around them.
+	p.age(p.regular)
+	p.schedule(p.regular)
+	// 4. Owners' jobs that found no place for their whole limit take what is left of a reservation.
+	wanted = append(wanted, p.fillReservations(true)...)
+	p.lend(wanted)
+	// 5. Opportunistic jobs fill every gap.
+	p.schedule(p.fillers)
+	p.giveUp()
+	if len(p.Queue.groups) > 0 {
+		for _, r := range p.rules {
+			during := r.next(p.now)
+			p.wakeAt(during.start)
+			p.wakeAt(during.end)
+		}
+	}
+}
+
+func (p *pass) sortQueue() {
+	lines := make([]line, len(p.Queue.groups))
+	p.regular = make([]*line, 0, len(lines))
+	for i, g := range p.Queue.groups {
+		l := &lines[i]
+		l.group = g
+		switch {
+		case g.shape.NotBefore > p.now:
+			p.wakeAt(g.shape.NotBefore)
+			p.deferred = append(p.deferred, l)
+		case g.shape.Reservation != 0:
+			p.named = append(p.named, l)
+		case p.Opportunistic(g.shape):
+			p.fillers = append(p.fillers, l)
+		default:
+			p.regular = append(p.regular, l)
+		}
+	}
+}
+
+// wakeAt asks for a pass at t, if that is still to come.
+func (p *pass) wakeAt(t Instant) {
+	if t > p.now && t < someday {
+		p.plan.Wake = min(p.plan.Wake, t)
+	}
+}
+
+// schedule takes lines in order. A job starts if it can do so without harm to an earmark.
+func (p *pass) schedule(lines []*line) {
+	if len(lines) == 0 {
+		return
+	}
+	o := p.newOrder(lines)
+	failed := map[ask]bool{} // nothing that this loop does makes more room for an ask
+	backfilling := false
+	for l := o.best(); l != nil && len(p.plan.Starts) < maxStarts; l = o.best() {
+		a := p.ask(l.shape)
+		if p.yieldingTo(a) != nil {
+			o.drop()
+			continue
+		}
+		if !failed[a] && p.tryStart(l, a) {
+			o.advance()
+			continue
+		}
+		if p.makeRoom(l, a, failed[a]) {
+			p.claimed |= a.class
+			o.advance()
+			continue
+		}
+		failed[a] = true
+		o.drop()
+		if !backfilling && !a.opportunistic && p.earmark(l, a) {
+			backfilling = true
+			most := p.mostRoom()
+			o.dropAll(func(l *line) bool { return l.tier() > tierSession && !most.Covers(l.shape.Need) })
+		}
+	}
+}
+
+func (p *pass) tryStart(l *line, a ask) bool {
+	if r, _ := p.forbidding(a, p.now); r != nil {
+		return false
+	}
+	s := p.place(a)
+	if s == nil {
+		return false
+	}
+	start := Start{Limit: l.shape.Limit}
+	if l.shape.Elastic {
+		start.Limit = s.stretch(a, l.shape.Limit)
+	}
+	start.Deadline = NewDeadline(p.now, start.Limit, p.Policy.Batch.Grace, nil)
+	return p.start(s, l, start)
+}
+
+// start completes a Start for the head of a line, and records it.
+func (p *pass) start(s *site, l *line, start Start) bool {
+	start.Job, start.Node, start.Aged = l.head(), s.Name, l.aged
+	if start.GPUs = s.freeGPUs(l.shape.Need.GPUs); int64(len(start.GPUs)) < l.shape.Need.GPUs {
+		return false
+	}
+	shape := l.shape
+	shape.Limit = start.Limit
+	if start.Deadline.Cut {
+		shape.Limit = start.Deadline.SignalAt.Sub(p.now)
+	}
+	s.add(&Attempt{
+		Job: start.Job, Owner: l.owner, Shape: shape, GPUs: start.GPUs, Start: p.now,
+		KillAt: start.Deadline.KillAt, Reservation: start.Reservation, Inside: start.Inside,
+	})
+	if s.idle.CPUs <= 0 {
+		p.open = slices.DeleteFunc(p.open, func(o *site) bool { return o == s })
+	}
+	p.plan.Starts = append(p.plan.Starts, start)
+	p.forecast.record(start.Job, Outlook{Start: p.now, Starting: true})
+	return true
+}
+
+// NewDeadline returns the deadline of an attempt that starts at a time, inside r if that is not nil.
+func NewDeadline(start Instant, limit, grace time.Duration, r *Reservation) Deadline {
+	d := Deadline{SignalAt: Forever, KillAt: Forever}
+	if limit > 0 {
+		d.SignalAt, d.KillAt = start.Add(limit), start.Add(limit+grace)
+	}
+	if r != nil && d.KillAt > r.End {
+		// A reservation shorter than the grace is still good for half its length.
+		signalAt := r.End.Add(-min(grace, r.End.Sub(r.Start)/2))
+		d = Deadline{SignalAt: min(d.SignalAt, signalAt), KillAt: r.End, Cut: signalAt < d.SignalAt}
+	}
+	return d
+}
+
+func (p *pass) evict(s *site, victims []*Attempt, e Eviction) {
+	for _, a := range victims {
+		e.Job = a.Job
+		p.plan.Evictions = append(p.plan.Evictions, e)
+	}
+	s.stop(victims, e.KillAt)
+}
+
+// earmark keeps capacity for a blocked job. It reports whether that uses up the queue's one
+// earmark. A session's does not. Nor does that of a job that waits for a rule or a reservation to
+// end, or the next large job could be overtaken for as long as that takes.
+func (p *pass) earmark(l *line, a ask) bool {
+	if p.blocked++; p.blocked > maxEarmarks {
+		return true
+	}
+	s, start := p.earliest(a, p.now)
+	if s == nil || start == Forever && p.impossible(a) != nil {
+		return false
+	}
+	if start != Forever {
+		if _, _, inside := p.placeInside(l, start); inside {
+			return false
+		}
+	}
+	last := s.lastObstacle(a, start)
+	p.forecast.expect(s, l, a, start, true)
+	e := s.earmark(l, a, start)
+	p.plan.Earmarks = append(p.plan.Earmarks, e)
+	l.earmarked = true
+	p.wakeAt(start)
+	if s.soft {
+		p.wakeAt(start.Add(-p.Policy.Batch.Grace)) // in time to evict for it
+	}
+	return l.tier() > tierSession && !last.calendar()
+}
+
+// mostRoom bounds what any job could get now on any one node.
+func (p *pass) mostRoom() (most Resources) {
+	for _, s := range p.sites {
+		if s.soft {
+			most = most.Max(s.Capacity)
+		} else {
+			most = most.Max(s.idle)
+		}
+	}
+	return most
+}
+
+// giveUp lists the sessions that have waited longer than the policy lets them.
+func (p *pass) giveUp() {
+	after := p.Policy.Interactive.GiveUpAfter
+	if after == config.Never {
+		return
+	}
+	for _, l := range slices.Concat(p.regular, p.fillers) {
+		if l.shape.Class != config.ClassInteractive {
+			continue
+		}
+		for rest := *l; !rest.done(); rest.advance() {
+			if at := rest.since().Add(after); at > p.now {
+				p.wakeAt(at)
+			} else {
+				p.plan.GiveUps = append(p.plan.GiveUps, rest.head())
+			}
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/roost-sched/roost/internal/units"
+)
+
+// Possible returns why no node or window could ever take a job, or nil.
+func (w *World) Possible(shape Shape, now Instant) error {
+	p := w.newPass(now, func(string) bool { return false })
+	if shape.Reservation != 0 {
+		return w.largeEnough(shape.Need)
+	}
+	return p.impossible(p.ask(shape))
+}
+
+func (p *pass) impossible(a ask) error {
+	if err, known := p.verdicts[a]; known {
+		return err
+	}
+	err := p.largeEnough(a.need)
+	if err == nil {
+		err = p.everAllowed(a)
+	}
+	if p.verdicts == nil {
+		p.verdicts = map[ask]error{}
+	}
+	p.verdicts[a] = err
+	return err
+}
+
+// largeEnough counts lost nodes too, since they may come back.
+func (w *World) largeEnough(need Resources) error {
+	var most Resources
+	for _, n := range w.Nodes {
+		if n.Capacity.Covers(need) {
+			return nil
+		}
+		most = most.Max(n.Capacity)
+	}
+	if len(w.Nodes) == 0 {
+		return errors.New("the pool has no nodes")
+	}
+	lack := most.Lacks(need)
+	if !lack.Any() {
+		return fmt.Errorf("no node has %s together", Describe(need))
+	}
+	if lack.GPUs > 0 && most.GPUs == 0 {
+		return errors.New("no node has a GPU (see roost status)")
+	}
+	return fmt.Errorf("no node has %s: the largest has %s", Describe(mainPart(need, lack)), Describe(mainPart(most, lack)))
+}
+
+// everAllowed asks whether the rules leave the job a start on an empty node.
+func (p *pass) everAllowed(a ask) error {
+	if len(p.rules) == 0 {
+		return nil
+	}
+	var tried []Resources
+	var obstacle Obstacle
+	for _, n := range p.Nodes {
+		if !n.Capacity.Covers(a.need) || slices.Contains(tried, n.Capacity) {
+			continue
+		}
+		tried = append(tried, n.Capacity)
+		var empty site
+		empty.init(p, &Node{Name: n.Name, Capacity: n.Capacity})
+		if empty.earliest(a, p.now, Forever) != Forever {
+			return nil
+		}
+		obstacle = empty.obstacle(a, p.now)
+	}
+	r := obstacle.rule
+	text := "rule " + r.Name + " " + r.Describe()
+	switch {
+	case obstacle.until != Forever && a.limit > 0:
+		text += ", and leaves no gap for a job of " + units.FormatDuration(a.limit)
+	case obstacle.until != Forever:
+		text += ", and leaves no gap that is long enough"
+	case r.MaxTime > 0:
+		text += ": ask for that or less with --time"
+	}
+	return errors.New(text)
+}
+
+// Threat says what may evict a job that has no limit, or a limit that a rule does not wait for.
+// It returns "" if nothing on the calendar would.
+func (w *World) Threat(owner string, shape Shape, now Instant) string {
+	p := w.newPass(now, func(string) bool { return true })
+	a := p.ask(shape)
+	if shape.Reservation != 0 || a.opportunistic {
+		return ""
+	}
+	start := p.allowedFrom(a, max(now, shape.NotBefore))
+	if start == Forever {
+		return ""
+	}
+	end := Forever
+	if a.limit > 0 {
+		end = start.Add(a.span)
+	}
+	first, threat := end, ""
+	for _, r := range p.rules {
+		capped := r.LeaveGPUs > 0 && a.need.GPUs > 0 && !r.inForce(start)
+		if at := r.next(start).start; r.binds(a) && r.evicts(a) && (r.forbids(a) || capped) && at < first {
+			first, threat = at, "rule "+r.Name
+		}
+	}
+	for _, s := range p.sites {
+		for _, r := range s.Reservations {
+			room := s.timeline().firm.free.Free(max(r.Start, now))
+			if a.limit == 0 && r.Start > start && r.Start < first && s.Capacity.Covers(a.need) && !room.Covers(a.need) && !r.Admits(owner) {
+				first, threat = r.Start, r.title()
+			}
+		}
+	}
+	if threat == "" {
+		return ""
+	}
+	return threat + " at " + w.Clock(first, now)
+}

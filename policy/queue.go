@@ -1,0 +1,95 @@
+package policy
+
+import "slices"
+
+// Queue holds the jobs that may start, grouped by owner and shape. A pass costs time by the
+// number of groups, not of jobs. The zero Queue is empty.
+type Queue struct {
+	groups []*group // in no order that matters
+	index  map[groupKey]*group
+}
+
+// Waiting is consecutive jobs of one submission that have waited since the same time.
+type Waiting struct {
+	First JobID
+	Count uint32
+	Since Instant
+}
+
+type groupKey struct {
+	owner string
+	shape Shape
+}
+
+type group struct {
+	groupKey
+	jobs []Waiting // by arrival; never empty
+	slot int       // in Queue.groups
+}
+
+// Add queues jobs.
+func (q *Queue) Add(owner string, shape Shape, jobs Waiting) {
+	key := groupKey{owner, shape}
+	g := q.index[key]
+	if g == nil {
+		if q.index == nil {
+			q.index = map[groupKey]*group{}
+		}
+		g = &group{groupKey: key, slot: len(q.groups)}
+		q.index[key] = g
+		q.groups = append(q.groups, g)
+	}
+	i, _ := g.find(jobs.First)
+	g.jobs = slices.Insert(g.jobs, i, jobs)
+}
+
+// Remove undoes the Add whose jobs began with first.
+func (q *Queue) Remove(owner string, shape Shape, first JobID) {
+	g := q.index[groupKey{owner, shape}]
+	if i, _ := g.find(first); i == 0 {
+		g.jobs = g.jobs[1:] // the usual case, and free of copying
+	} else {
+		g.jobs = slices.Delete(g.jobs, i, i+1)
+	}
+	if len(g.jobs) > 0 {
+		return
+	}
+	last := len(q.groups) - 1
+	q.groups[g.slot] = q.groups[last]
+	q.groups[g.slot].slot = g.slot
+	q.groups[last] = nil
+	q.groups = q.groups[:last]
+	delete(q.index, g.groupKey)
+}
+
+func (g *group) find(id JobID) (int, bool) {
+	return slices.BinarySearchFunc(g.jobs, id, func(w Waiting, id JobID) int { return w.First.Compare(id) })
+}
+
+// line is one pass's place in a group.
+type line struct {
+	*group
+	entry  int
+	offset uint32
+	// aged is set while the head is its owner's one aged job.
+	aged bool
+	// earmarked is set once the head has been given its place on the timeline.
+	earmarked bool
+}
+
+func (l *line) done() bool { return l.entry == len(l.jobs) }
+
+func (l *line) head() JobID {
+	first := l.jobs[l.entry].First
+	return JobID{first.Cluster, first.Proc + l.offset}
+}
+
+// since is when the head's wait began.
+func (l *line) since() Instant { return max(l.jobs[l.entry].Since, l.shape.NotBefore) }
+
+func (l *line) advance() {
+	l.aged, l.earmarked = false, false
+	if l.offset++; l.offset == l.jobs[l.entry].Count {
+		l.entry, l.offset = l.entry+1, 0
+	}
+}

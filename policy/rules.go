@@ -1,0 +1,175 @@
+package policy
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/policy/config"
+	"github.com/roost-sched/roost/policy/timeline"
+)
+
+// maxPeriods bounds a search through the calendar. A job that finds no gap in so many periods is
+// taken never to find one.
+const maxPeriods = 2000
+
+// period is a time in which a rule is in force. Both ends are Forever where there is none.
+type period struct{ start, end Instant }
+
+// rule is a policy's rule, with the periods that this pass has looked up.
+type rule struct {
+	*config.Rule
+	known []period // consecutive from now on
+	now   Instant
+}
+
+// next returns the period that contains t or follows it. t is not before now.
+func (r *rule) next(t Instant) period {
+	if t >= someday {
+		return period{Forever, Forever}
+	}
+	if len(r.known) == 0 {
+		r.known = append(r.known, r.lookUp(r.now))
+	}
+	for last := r.known[len(r.known)-1]; last.end <= t && last.end != Forever; last = r.known[len(r.known)-1] {
+		if t.Sub(last.end) > 4*last.end.Sub(r.now) {
+			return r.lookUp(t) // too far on to walk to
+		}
+		r.known = append(r.known, r.lookUp(last.end))
+	}
+	i, _ := slices.BinarySearchFunc(r.known, t, func(p period, t Instant) int {
+		if p.end <= t && p.end != Forever {
+			return -1
+		}
+		return 1
+	})
+	return r.known[i]
+}
+
+func (r *rule) lookUp(t Instant) period {
+	found, ok := r.When.Next(t.Time())
+	if !ok {
+		return period{Forever, Forever}
+	}
+	during := period{max(timeline.At(found.Start), r.now), Forever}
+	if !found.End.IsZero() {
+		during.end = timeline.At(found.End)
+	}
+	return during
+}
+
+// periods yields the periods that overlap [from, to).
+func (r *rule) periods(from, to Instant) iter.Seq[period] {
+	return func(yield func(period) bool) {
+		for n := 0; from < to && n < maxPeriods; n++ {
+			during := r.next(from)
+			if during.start >= to || !yield(during) {
+				return
+			}
+			from = during.end
+		}
+	}
+}
+
+func (r *rule) inForce(t Instant) bool { return r.next(t).start <= t }
+
+// binds reports whether the rule applies to a job.
+func (r *rule) binds(a ask) bool {
+	if !a.inside {
+		return r.Jobs.Has(a.class)
+	}
+	return r.Jobs == config.Reserved || r.Jobs.Has(config.Reserved) && r.Jobs.Has(a.class)
+}
+
+// forbids reports whether the rule keeps a job that it binds out altogether.
+func (r *rule) forbids(a ask) bool {
+	return r.Deny || r.MaxTime > 0 && (a.limit == 0 || a.limit > r.MaxTime)
+}
+
+// clearance is how long after its start a job must stay clear of the rule.
+func (r *rule) clearance(a ask) time.Duration {
+	switch r.Overrun {
+	case config.Allow:
+		return 0
+	case config.Evict:
+		return a.brief
+	default:
+		return a.span
+	}
+}
+
+// evicts reports whether the rule may stop a running job that breaks it.
+func (r *rule) evicts(a ask) bool {
+	return r.Overrun == config.Evict || r.Overrun == config.Wait && (a.limit == 0 || a.opportunistic)
+}
+
+// forbidding returns a rule that keeps a job from starting at t on any node, and its period.
+func (p *pass) forbidding(a ask, t Instant) (*rule, period) {
+	for _, r := range p.rules {
+		if r.binds(a) && r.forbids(a) {
+			if during := r.next(t); during.start <= t || during.start < t.Add(r.clearance(a)) {
+				return r, during
+			}
+		}
+	}
+	return nil, period{}
+}
+
+// allowedFrom returns the first time from t on at which no rule forbids a start.
+func (p *pass) allowedFrom(a ask, t Instant) Instant {
+	for n := 0; t != Forever && n < maxPeriods; n++ {
+		r, during := p.forbidding(a, t)
+		if r == nil {
+			return t
+		}
+		t = during.end
+	}
+	return Forever
+}
+
+// evictedAt returns when a rule first stops a job that runs from t on, or Forever.
+func (p *pass) evictedAt(a ask, t Instant) (Instant, *rule) {
+	first, by := Forever, (*rule)(nil)
+	for _, r := range p.rules {
+		if r.binds(a) && r.forbids(a) && r.evicts(a) {
+			if at := max(t, r.next(t).start); at < first {
+				first, by = at, r
+			}
+		}
+	}
+	return first, by
+}
+
+// yieldingTo returns a rule that holds a job back because jobs of another class wait.
+func (p *pass) yieldingTo(a ask) *rule {
+	for _, r := range p.rules {
+		if r.YieldTo != 0 && r.binds(a) && r.inForce(p.now) && p.waiting(r.YieldTo&^a.class) {
+			return r
+		}
+	}
+	return nil
+}
+
+// waiting reports whether a job of those classes waits for resources. One that is deferred, waits
+// for its reservation or is kept out by a rule would gain nothing from others yielding to it.
+func (p *pass) waiting(classes config.Classes) bool {
+	if p.claimed.Has(classes) {
+		return true
+	}
+	l, known := p.waiter[classes]
+	if known && (l == nil || !l.done()) {
+		return l != nil
+	}
+	l = nil
+	for _, candidate := range p.regular {
+		if !candidate.done() && classes.Has(candidate.shape.Class) && p.allowedFrom(p.ask(candidate.shape), p.now) == p.now {
+			l = candidate
+			break
+		}
+	}
+	if p.waiter == nil {
+		p.waiter = map[config.Classes]*line{}
+	}
+	p.waiter[classes] = l
+	return l != nil
+}

@@ -1,0 +1,163 @@
+package policy
+
+import "slices"
+
+// cut is an eviction that the calendar will need: the attempt must be gone at a certain time, for
+// a reservation or a rule. Cuts are worked out afresh in each pass, so none happens if another job
+// ends in time.
+type cut struct {
+	attempt     *Attempt
+	at          Instant
+	reservation *Reservation
+	rule        *rule
+}
+
+// settle builds the node's timeline. It lays down the reservations and attempts, then cuts
+// attempts short until every rule and reservation is kept. What is left is plain spans.
+func (s *site) settle() {
+	s.line = &siteLine{firm: s.newLayer()}
+	firm := &s.line.firm
+	for _, r := range s.Reservations {
+		firm.free.Take(max(s.p.now, r.Start), r.End, s.takes(r))
+	}
+	var regular []*Attempt
+	yielding := false
+	for _, a := range s.attempts {
+		if s.p.yielding(a) {
+			yielding = true
+		} else if !a.Stopping {
+			regular = append(regular, a)
+		}
+	}
+	s.fit(firm, regular)
+	// A stopping attempt is added last: nobody else should be evicted for what it still holds.
+	for _, a := range s.attempts {
+		if a.Stopping && !s.p.yielding(a) {
+			firm.take(s.p.now, a.KillAt, s.askOf(a), s.outside(a, s.p.now))
+		}
+	}
+	for _, e := range s.earmarks {
+		firm.take(e.Start, e.End, e.ask, e.Need.Minus(e.inside))
+	}
+	if yielding {
+		s.settleSpare()
+	}
+}
+
+// settleSpare fits the opportunistic attempts into what the others leave.
+func (s *site) settleSpare() {
+	spare := s.newLayer()
+	for _, r := range s.Reservations {
+		if !s.lent(r) {
+			spare.free.Take(max(s.p.now, r.Start), r.End, s.takes(r))
+		}
+	}
+	var yielding []*Attempt
+	for _, a := range s.attempts {
+		switch {
+		case a.Stopping:
+		case s.p.yielding(a):
+			yielding = append(yielding, a)
+		default:
+			spare.take(s.p.now, s.end(a), s.askOf(a), s.outside(a, s.p.now))
+		}
+	}
+	s.fit(&spare, yielding)
+	s.line.spare = &spare
+}
+
+func (s *site) lent(r *Reservation) bool { return r.Lent && !slices.Contains(s.reclaimed, r.ID) }
+
+// end returns when an attempt will be gone, as far as the timeline has been settled.
+func (s *site) end(a *Attempt) Instant {
+	if i := s.cutOf(a); i >= 0 {
+		return s.line.cuts[i].at
+	}
+	return a.KillAt
+}
+
+func (s *site) cutOf(a *Attempt) int {
+	return slices.IndexFunc(s.line.cuts, func(c cut) bool { return c.attempt == a })
+}
+
+// fit adds attempts to a layer, and cuts those short that must and may be.
+func (s *site) fit(l *layer, attempts []*Attempt) {
+	now := s.p.now
+	for _, a := range attempts {
+		l.take(now, a.KillAt, s.askOf(a), s.outside(a, now))
+		if at, r := s.p.evictedAt(s.askOf(a), now); at < a.KillAt {
+			s.cut(l, cut{attempt: a, at: at, rule: r})
+		}
+	}
+	// Attempts only ever leave, so a cap that holds when its rule next comes into force holds after.
+	for _, c := range l.caps {
+		at := max(now, c.next(now).start)
+		if over := c.room.Free(at).Deficit(); at != Forever && over.Any() {
+			candidates := s.alive(attempts, at, func(a *Attempt) bool { return c.binds(s.askOf(a)) && c.evicts(s.askOf(a)) })
+			for _, victim := range s.p.victims(candidates, over) {
+				s.cut(l, cut{attempt: victim, at: at, rule: c.rule})
+			}
+		}
+	}
+	for _, r := range s.Reservations {
+		at := max(now, r.Start)
+		over := l.free.Free(at).Deficit()
+		if r.End <= now || !over.Any() || l != &s.line.firm && s.lent(r) {
+			continue
+		}
+		evictable := s.alive(attempts, at, func(a *Attempt) bool { return a.unlimited() || s.p.yielding(a) })
+		// Those that have had min_run are always enough, unless the policy or the node has changed.
+		ripe := s.alive(evictable, at, func(a *Attempt) bool {
+			return s.p.yielding(a) || a.Start.Add(s.p.Policy.Batch.MinRun+s.p.lead()) <= at
+		})
+		if total(ripe).Covers(over) {
+			evictable = ripe
+		}
+		for _, victim := range s.p.victims(evictable, over) {
+			s.cut(l, cut{attempt: victim, at: at, reservation: r})
+		}
+	}
+}
+
+// alive returns those of the attempts that will still run at t and that pass a test.
+func (s *site) alive(attempts []*Attempt, t Instant, pass func(*Attempt) bool) []*Attempt {
+	return slices.DeleteFunc(slices.Clone(attempts), func(a *Attempt) bool { return s.end(a) <= t || !pass(a) })
+}
+
+func (s *site) cut(l *layer, c cut) {
+	l.give(c.at, s.end(c.attempt), s.askOf(c.attempt), s.outside(c.attempt, s.p.now))
+	if i := s.cutOf(c.attempt); i >= 0 {
+		s.line.cuts[i] = c
+	} else {
+		s.line.cuts = append(s.line.cuts, c)
+	}
+}
+
+// evictDue orders the cuts whose time has come, and sets the alarm for the others.
+func (s *site) evictDue() {
+	p := s.p
+	if len(s.attempts) == 0 || len(s.Reservations) == 0 && len(p.rules) == 0 {
+		return
+	}
+	for _, c := range s.timeline().cuts {
+		if due := c.at.Add(-p.lead()); due > p.now {
+			p.wakeAt(due)
+			continue
+		}
+		// A reservation that can still start on time does, even at the cost of some grace.
+		killAt := p.now.Add(p.Policy.Batch.Grace)
+		if c.reservation != nil && c.at > p.now {
+			killAt = max(p.now, min(killAt, c.at.Add(-p.margin())))
+		}
+		if killAt < c.attempt.KillAt {
+			p.evict(s, []*Attempt{c.attempt}, Eviction{KillAt: killAt, Reason: c.reason(), Calendar: true})
+		}
+	}
+}
+
+func (c cut) reason() string {
+	if c.rule != nil {
+		return "by rule " + c.rule.Name
+	}
+	return "for " + c.reservation.title()
+}

@@ -1,0 +1,53 @@
+package policy
+
+import "github.com/roost-sched/roost/policy/config"
+
+// Spans is the timeline from now on, for drawing. Reservations are on the nodes.
+type Spans struct {
+	Attempts []AttemptSpan
+	Earmarks []Earmark
+	Rules    []RuleSpan
+}
+
+// AttemptSpan is a running attempt until it must be gone.
+type AttemptSpan struct {
+	*Attempt
+	Node string
+	End  Instant
+	// Eviction completes "evicted ..." where the calendar will cut the attempt short.
+	Eviction string
+}
+
+// RuleSpan is a period in which a rule is in force.
+type RuleSpan struct {
+	*config.Rule
+	Start, End Instant
+}
+
+// Spans returns what is on the timeline between now and until.
+func (w *World) Spans(now, until Instant, online func(node string) bool) Spans {
+	p := w.newPass(now, online)
+	p.run()
+	spans := Spans{Attempts: w.Running(now), Earmarks: p.plan.Earmarks}
+	for _, r := range p.rules {
+		for during := range r.periods(now, until) {
+			spans.Rules = append(spans.Rules, RuleSpan{r.Rule, during.start, during.end})
+		}
+	}
+	return spans
+}
+
+// Running returns every attempt with its expected end.
+func (w *World) Running(now Instant) (spans []AttemptSpan) {
+	for _, n := range w.Nodes {
+		s := w.settled(n, now)
+		for _, a := range n.Attempts {
+			span := AttemptSpan{Attempt: a, Node: n.Name, End: s.end(a)}
+			if i := s.cutOf(a); i >= 0 {
+				span.Eviction = s.line.cuts[i].reason()
+			}
+			spans = append(spans, span)
+		}
+	}
+	return spans
+}

@@ -1,0 +1,108 @@
+package timeline
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Profile is the free capacity at every instant: a step function. Spans may overdraw it. No query
+// changes it. An empty interval stands for its start alone in the queries, and for nothing in Take.
+type Profile struct {
+	steps []step // by time; each holds until the next, and the last for ever
+}
+
+type step struct {
+	at   Instant
+	free Resources
+}
+
+// New returns a profile with all of capacity free at all times.
+func New(capacity Resources) *Profile {
+	return &Profile{steps: append(make([]step, 0, 8), step{math.MinInt64, capacity})}
+}
+
+// Clone returns an independent copy.
+func (p *Profile) Clone() *Profile { return &Profile{steps: slices.Clone(p.steps)} }
+
+// Take uses up need during [start, end).
+func (p *Profile) Take(start, end Instant, need Resources) {
+	if start >= end {
+		return
+	}
+	first := p.split(start)
+	last := len(p.steps)
+	if end != Forever {
+		last = p.split(end)
+	}
+	for i := first; i < last; i++ {
+		p.steps[i].free = p.steps[i].free.Minus(need)
+	}
+}
+
+// Give undoes a Take.
+func (p *Profile) Give(start, end Instant, need Resources) {
+	p.Take(start, end, Resources{}.Minus(need))
+}
+
+// Free returns what is free at t.
+func (p *Profile) Free(t Instant) Resources { return p.steps[p.find(t)].free }
+
+// Least returns what is free throughout [start, end).
+func (p *Profile) Least(start, end Instant) Resources {
+	i := p.find(start)
+	least := p.steps[i].free
+	for i++; i < len(p.steps) && p.steps[i].at < end; i++ {
+		least = least.Min(p.steps[i].free)
+	}
+	return least
+}
+
+// FirstShort returns the first instant from start on at which need is not free, or Forever.
+func (p *Profile) FirstShort(start Instant, need Resources) Instant {
+	for _, s := range p.steps[p.find(start):] {
+		if !s.free.Covers(need) {
+			return max(s.at, start)
+		}
+	}
+	return Forever
+}
+
+// Earliest returns the first instant from start on at which need is free for length, or Forever.
+func (p *Profile) Earliest(start Instant, length time.Duration, need Resources) Instant {
+	for i := p.find(start); i < len(p.steps); i++ {
+		next := Forever
+		if i+1 < len(p.steps) {
+			next = p.steps[i+1].at
+		}
+		if !p.steps[i].free.Covers(need) {
+			start = next
+		} else if next >= start.Add(length) {
+			break
+		}
+	}
+	return start
+}
+
+// find returns the step that holds at t.
+func (p *Profile) find(t Instant) int {
+	low, high := 0, len(p.steps)
+	for high-low > 1 {
+		if mid := (low + high) / 2; p.steps[mid].at <= t {
+			low = mid
+		} else {
+			high = mid
+		}
+	}
+	return low
+}
+
+// split makes a step begin at t, and returns it.
+func (p *Profile) split(t Instant) int {
+	i := p.find(t)
+	if p.steps[i].at == t {
+		return i
+	}
+	p.steps = slices.Insert(p.steps, i+1, step{t, p.steps[i].free})
+	return i + 1
+}

@@ -1,0 +1,179 @@
+// Package policy decides who gets which part of which node, and when. It is pure: a World and a
+// time go in, decisions come out, and the World is left as it was. docs/scheduling.md states the
+// rules that it follows.
+//
+// It is not part of Roost's Go API, which is the client and proto packages alone.
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/policy/config"
+	"github.com/roost-sched/roost/policy/timeline"
+)
+
+// The timeline's vocabulary.
+type (
+	// Instant is a point in time.
+	Instant = timeline.Instant
+	// Resources is an amount of a node.
+	Resources = timeline.Resources
+)
+
+// Forever is the end of what has no end, and the start of what has none in sight.
+const Forever = timeline.Forever
+
+// World is all that the planner knows. Its owner keeps it current as things change, so that a pass
+// never reads the whole queue.
+type World struct {
+	Policy *config.Policy
+	Nodes  []*Node // by name
+	Queue  *Queue
+	Ledger Ledger
+}
+
+// JobID identifies a job. Ids rise in the order of arrival.
+type JobID struct {
+	Cluster uint64
+	Proc    uint32
+}
+
+func (id JobID) String() string { return ids.Job(id.Cluster, id.Proc) }
+
+// Compare orders jobs by arrival.
+func (id JobID) Compare(o JobID) int {
+	if id.Cluster != o.Cluster {
+		return cmp.Compare(id.Cluster, o.Cluster)
+	}
+	return cmp.Compare(id.Proc, o.Proc)
+}
+
+// ReservationID identifies a reservation. Zero is none.
+type ReservationID uint64
+
+func (id ReservationID) String() string { return ids.Reservation(uint64(id)) }
+
+// Shape is all that matters about a job for scheduling, apart from its owner and arrival. One
+// answer serves every job of a shape.
+type Shape struct {
+	Class config.Classes
+	Need  Resources
+	Limit time.Duration // 0 is none
+	// Elastic lets the limit be shortened to the gap that there is.
+	Elastic       bool
+	Opportunistic bool
+	Reservation   ReservationID
+	NotBefore     Instant
+	// Priority, then OwnPriority, order one user's jobs, highest first.
+	Priority, OwnPriority int32
+	// LongGap keeps a job that the calendar has evicted too often to the longest recurring gap.
+	LongGap bool
+	// Claim puts a job first, because others were evicted for it.
+	Claim bool
+}
+
+// Node is a machine with what runs on it and what is promised of it.
+type Node struct {
+	Name     string
+	Capacity Resources // counts healthy GPUs only
+	GPUs     []string  // the healthy ones' UUIDs, in the order in which they are given out
+	// Lost nodes take no jobs and no reservations.
+	Lost         bool
+	Attempts     []*Attempt     // by ID
+	Reservations []*Reservation // by start, then ID
+}
+
+// Attempt is one run of a job. It holds its resources until the node reports it gone, even after
+// its kill time.
+type Attempt struct {
+	ID    uint64
+	Job   JobID
+	Owner string
+	Shape Shape
+	GPUs  []string
+	Start Instant
+	// KillAt is when the node kills it, or Forever.
+	KillAt Instant
+	// Stopping means that it has been told to stop ahead of its limit.
+	Stopping bool
+	// Reservation is the one it runs inside, and Inside what it takes from it. CPUs and memory
+	// beyond that come from the rest of the node.
+	Reservation ReservationID
+	Inside      Resources
+}
+
+// Reservation is a part of one node promised for [Start, End).
+type Reservation struct {
+	ID          ReservationID
+	Owner       string
+	With        []string
+	Need        Resources
+	Start, End  Instant
+	Maintenance bool // takes the whole node, whatever its size
+	Recurring   bool
+	// AtRisk means that the node can no longer keep the promise. It still gets what is left there.
+	AtRisk bool
+	// Lent lets opportunistic jobs use it.
+	Lent bool
+	// UsedAt is when a job last ran inside it, or its start.
+	UsedAt Instant
+}
+
+// Admits reports whether user's jobs may run inside r.
+func (r *Reservation) Admits(user string) bool {
+	return !r.Maintenance && (user == r.Owner || slices.Contains(r.With, user))
+}
+
+// takes returns how much of the node a reservation keeps from others.
+func (n *Node) takes(r *Reservation) Resources {
+	if r.Maintenance {
+		return n.Capacity
+	}
+	return r.Need
+}
+
+// outside returns what an attempt holds beyond a reservation that is still in force.
+func (n *Node) outside(a *Attempt, now Instant) Resources {
+	if a.Reservation != 0 && slices.ContainsFunc(n.Reservations, func(r *Reservation) bool {
+		return r.ID == a.Reservation && r.End > now
+	}) {
+		return a.Shape.Need.Minus(a.Inside)
+	}
+	return a.Shape.Need
+}
+
+// Opportunistic reports whether jobs of a shape are opportunistic, by choice or by policy.
+func (w *World) Opportunistic(s Shape) bool {
+	return s.Opportunistic || w.Policy.Opportunistic.Has(s.Class)
+}
+
+// yielding reports whether anything at all may evict an attempt.
+func (w *World) yielding(a *Attempt) bool { return a.Reservation == 0 && w.Opportunistic(a.Shape) }
+
+// unlimited reports whether an attempt has no end of its own, so that the calendar may evict it.
+func (a *Attempt) unlimited() bool { return a.KillAt == Forever }
+
+// margin is how long before a promised time an evicted job is killed: the driver takes a moment
+// to free a GPU.
+func (w *World) margin() time.Duration { return min(time.Second, w.Policy.Batch.Grace/4) }
+
+// lead is how long before a promised time an eviction begins.
+func (w *World) lead() time.Duration { return w.Policy.Batch.Grace + w.margin() }
+
+// evictableFrom is the first time for which a reservation can have an attempt's resources.
+func (w *World) evictableFrom(a *Attempt, now Instant) Instant {
+	switch {
+	case w.yielding(a):
+		return min(a.KillAt, now.Add(w.lead()))
+	case a.unlimited():
+		return max(now, a.Start.Add(w.Policy.Batch.MinRun)).Add(w.lead())
+	default:
+		return a.KillAt
+	}
+}
+
+// local returns t in the pool's zone.
+func (w *World) local(t Instant) time.Time { return t.Time().In(w.Policy.Zone) }
