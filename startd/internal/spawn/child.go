@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// This file runs between fork and exec, in a copy of one thread of a Go program. It must not
-// allocate, grow the stack, store a pointer or call anything but raw system calls. The linker
-// checks that the nosplit functions fit their stack.
+// This file runs between fork and exec, unknown to the Go runtime and possibly in the starter's own
+// memory. It must not allocate, grow the stack, store a pointer, write outside its plan or call
+// anything but raw system calls. The linker checks that the nosplit functions fit their stack.
 
 const (
 	linkFD      = 3
@@ -39,14 +39,22 @@ func try(trap, a, b, c, d uintptr) {
 //
 //go:nosplit
 //go:norace
-//go:nocheckptr
 func (p *plan) fork() (uintptr, syscall.Errno) {
 	pid, errno := call(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0)
-	if pid != 0 || errno != 0 {
-		return pid, errno
+	if pid == 0 && errno == 0 {
+		runChild(p)
 	}
+	return pid, errno
+}
+
+// runChild never returns.
+//
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func runChild(p *plan) {
 	p.report.step = stepSetup
-	errno = p.dropDescriptors()
+	errno := p.dropDescriptors()
 	if n, _ := call(unix.SYS_READ, p.link, uintptr(unsafe.Pointer(&p.report.head)), 1, 0); n == 1 {
 		if errno == 0 {
 			errno = p.becomeOwner()
@@ -96,7 +104,7 @@ func (p *plan) dropDescriptors() syscall.Errno {
 	return 0
 }
 
-// becomeOwner leaves nothing of the starter's session, signal handling, identity or directory.
+// becomeOwner leaves nothing of the starter's session, identity or directory.
 //
 //go:nosplit
 //go:norace
@@ -105,11 +113,6 @@ func (p *plan) becomeOwner() syscall.Errno {
 	if _, errno := call(unix.SYS_SETSID, 0, 0, 0, 0); errno != 0 {
 		return errno
 	}
-	zeros := uintptr(unsafe.Pointer(&p.zeros)) // both the default action and the empty set
-	for sig := uintptr(1); sig <= signalCount; sig++ {
-		try(unix.SYS_RT_SIGACTION, sig, zeros, 0, sigsetBytes)
-	}
-	try(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, zeros, 0, sigsetBytes)
 	try(unix.SYS_UMASK, p.umask, 0, 0, 0)
 	if p.setIDs {
 		groups := uintptr(unsafe.Pointer(unsafe.SliceData(p.groups)))
@@ -125,6 +128,8 @@ func (p *plan) becomeOwner() syscall.Errno {
 		if _, errno := call(unix.SYS_SETRESUID, p.uid, p.uid, p.uid, 0); errno != 0 {
 			return errno
 		}
+		// The owner must not trace this process or make it dump core. Exec undoes this for the job.
+		try(unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 0, 0, 0)
 	}
 	p.report.step = stepDir
 	_, errno := call(unix.SYS_CHDIR, p.dir, 0, 0, 0)
@@ -198,7 +203,7 @@ func (p *plan) openStreams() syscall.Errno {
 		if errno != 0 {
 			return errno
 		}
-		if p.statfs.Type == unix.PROC_SUPER_MAGIC { // /proc/self is still a copy of the starter
+		if p.statfs.Type == unix.PROC_SUPER_MAGIC { // /proc/self still shows the starter's memory
 			return unix.ELOOP
 		}
 	}
@@ -226,6 +231,12 @@ func (p *plan) openStreams() syscall.Errno {
 //go:nocheckptr
 func (p *plan) exec() syscall.Errno {
 	p.report.step = stepExec
+	zeros := uintptr(unsafe.Pointer(&p.zeros)) // both the default action and the empty set
+	for sig := uintptr(1); sig <= signalCount; sig++ {
+		try(unix.SYS_RT_SIGACTION, sig, zeros, 0, sigsetBytes)
+	}
+	try(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, zeros, 0, sigsetBytes)
+
 	program, env := p.programs[p.report.program], uintptr(unsafe.Pointer(&p.env[0]))
 	_, refusal := call(unix.SYS_EXECVE, program, uintptr(unsafe.Pointer(&p.argv[1])), env, 0)
 

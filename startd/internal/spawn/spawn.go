@@ -4,7 +4,6 @@
 // until the child's exec is done: a program on a hung mount would freeze the whole starter at its
 // next garbage collection. Here the child first becomes the user and then opens every path, so it
 // has exactly the user's rights, and whatever stalls it stalls one process that can be killed.
-// The price is that of fork over vfork, which grows with the starter's memory.
 package spawn
 
 import (
@@ -44,12 +43,13 @@ type Output struct {
 }
 
 // Child is a forked process that does nothing, and stays in its parent's session, until Release.
-// It exits if Close comes first or the parent dies. The caller reaps it.
+// It exits if Close comes first or the parent dies. The caller must close it and reap it.
 type Child struct {
 	PID int
 
 	link       *os.File
 	spec       *Spec
+	plan       *plan
 	candidates []string
 }
 
@@ -66,7 +66,8 @@ func Fork(spec *Spec) (*Child, *Failure) {
 	}
 	defer unix.Close(pair[1])
 	if err = unix.SetNonblock(pair[0], true); err == nil {
-		child.PID, err = fork(newPlan(spec, child.candidates, pair[1]))
+		child.plan = newPlan(spec, child.candidates, pair[1])
+		child.PID, err = fork(child.plan)
 	}
 	if err != nil {
 		_ = unix.Close(pair[0])
@@ -93,8 +94,16 @@ func (c *Child) Release() *Failure {
 	return NodeFault("the job's process was killed before it began", err)
 }
 
-// Close lets go of the child.
-func (c *Child) Close() { _ = c.link.Close() }
+// Close lets go of the child. It waits for the child's end of the link to close, by exec or exit,
+// because until then the child may be using the plan's memory.
+func (c *Child) Close() {
+	if raw, err := c.link.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
+	}
+	_, _ = io.ReadAll(c.link)
+	runtime.KeepAlive(c.plan)
+	_ = c.link.Close()
+}
 
 func (s *Spec) check() *Failure {
 	if len(s.Command) == 0 || s.Command[0] == "" {
@@ -137,8 +146,7 @@ func (s *Spec) candidates() []string {
 	return paths
 }
 
-// forking admits one fork at a time. The kernel would make them take turns anyway, and each would
-// keep a processor from the Go scheduler while it waited.
+// forking admits one fork at a time, since each keeps a processor from the Go scheduler.
 var forking sync.Mutex
 
 // fork blocks signals so that none of the runtime's handlers runs in the child.
@@ -152,9 +160,8 @@ func fork(p *plan) (int, error) {
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before); err != nil {
 		return 0, err
 	}
-	pid, errno := p.fork()
+	pid, errno := p.clone()
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) // the same call has just succeeded
-	runtime.KeepAlive(p)
 	if errno != 0 {
 		return 0, os.NewSyscallError("fork", errno)
 	}
