@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // call is one $FUNCTION(body). A plain $(name) has no function.
@@ -128,7 +129,7 @@ func (c call) integerOperand(arg string) (int, error) {
 }
 
 // numberFormat matches the printf formats that mean the same in C and in Go.
-var numberFormat = regexp.MustCompile(`^([^%]*%[-+0 ]*\d{0,3}(?:\.\d{1,2})?)l{0,2}([dixXofeE])([^%]*)$`)
+var numberFormat = lazy.Regexp(`^([^%]*%[-+0 ]*\d{0,3}(?:\.\d{1,2})?)l{0,2}([dixXofeE])([^%]*)$`)
 
 // number expands $INT(name,format) and $REAL(name,format).
 func (c call) number(args []string) (string, error) {
@@ -150,7 +151,7 @@ func (c call) number(args []string) (string, error) {
 	if err := c.budget.spend(8 * stepCost); err != nil {
 		return "", err
 	}
-	parts := numberFormat.FindStringSubmatch(cmp.Or(format, "%d"))
+	parts := numberFormat().FindStringSubmatch(cmp.Or(format, "%d"))
 	if parts == nil || strings.ContainsAny(parts[2], "feE") != (c.function == "REAL") {
 		return "", unsupported("the format "+quote(format), "")
 	}

@@ -6,10 +6,10 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/limits"
 )
 
@@ -25,9 +25,9 @@ const maxItems = 4 * limits.JobsPerSubmission
 var (
 	errTooManyItems = fmt.Errorf("the list has more than %d items", maxItems)
 
-	slicePattern = regexp.MustCompile(`^\[\s*(-?\d{1,9})?\s*:\s*(-?\d{1,9})?\s*(?::\s*(-?\d{1,9})?\s*)?\]`)
+	slicePattern = lazy.Regexp(`^\[\s*(-?\d{1,9})?\s*:\s*(-?\d{1,9})?\s*(?::\s*(-?\d{1,9})?\s*)?\]`)
 	// A pattern after matching may begin with a bracket too, but goes on without a space.
-	badSlicePattern = regexp.MustCompile(`^\[[^\]]*\][\s(]`)
+	badSlicePattern = lazy.Regexp(`^\[[^\]]*\][\s(]`)
 )
 
 func (p *parser) items(q queueStatement) ([]item, error) {
@@ -35,10 +35,10 @@ func (p *parser) items(q queueStatement) ([]item, error) {
 	if q.verb == "matching" {
 		kind, source = cutEntryKind(source)
 	}
-	bounds := slicePattern.FindStringSubmatch(source)
+	bounds := slicePattern().FindStringSubmatch(source)
 	if bounds != nil {
 		source = strings.TrimSpace(source[len(bounds[0]):])
-	} else if badSlicePattern.MatchString(source) {
+	} else if badSlicePattern().MatchString(source) {
 		return nil, errors.New("a slice has the form [start:end] or [start:end:step]")
 	}
 	if q.verb == "matching" && kind == anyEntry {

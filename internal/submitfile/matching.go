@@ -21,7 +21,7 @@ const diskCost = 16 * stepCost
 
 func cutEntryKind(source string) (entryKind, string) {
 	end := strings.IndexAny(source, " \t([")
-	if end < 0 || source[end] == '[' && !slicePattern.MatchString(source[end:]) {
+	if end < 0 || source[end] == '[' && !slicePattern().MatchString(source[end:]) {
 		return anyEntry, source
 	}
 	rest := strings.TrimSpace(source[end:])

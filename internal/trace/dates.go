@@ -2,18 +2,19 @@ package trace
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 var (
 	// A length of time has neither a year nor a slash.
-	datePattern = regexp.MustCompile(`/|\d{4}[-.]\d\d?[-.]\d|\d[-.]\d\d?[-.]\d{4}|\pL{3}.*\d{4}\b`)
+	datePattern = lazy.Regexp(`/|\d{4}[-.]\d\d?[-.]\d|\d[-.]\d\d?[-.]\d{4}|\pL{3}.*\d{4}\b`)
 	// yearLast is a date whose first two numbers are day and month in one order or the other.
-	yearLast = regexp.MustCompile(`\b(\d\d?)[-/](\d\d?)[-/](\d{4})\b`)
+	yearLast = lazy.Regexp(`\b(\d\d?)[-/](\d\d?)[-/](\d{4})\b`)
 
 	dateLayouts = combine(
 		[]string{"2006-1-2T", "2006-1-2 ", "2006/1/2 ", "2.1.2006 ", "2 Jan 2006 ", "2-Jan-2006 ", "Jan 2, 2006 ", "2 January 2006 ", "January 2, 2006 "},
@@ -36,7 +37,7 @@ func combine(days, clocks, zones []string) []string {
 	return append(layouts, time.ANSIC)
 }
 
-func looksLikeDate(cell string) bool { return datePattern.MatchString(cell) }
+func looksLikeDate(cell string) bool { return datePattern().MatchString(cell) }
 
 // dateReader reads one file's dates.
 type dateReader struct {
@@ -50,7 +51,7 @@ type dateReader struct {
 
 func (r *dateReader) read(cell string) (time.Time, error) {
 	text := strings.Join(strings.Fields(cell), " ")
-	if yearLast.MatchString(text) {
+	if yearLast().MatchString(text) {
 		if r.reorder == "" {
 			r.reorder = dayAndMonthOrder(r.text)
 		}
@@ -58,7 +59,7 @@ func (r *dateReader) read(cell string) (time.Time, error) {
 			return time.Time{}, fmt.Errorf("%.40q is ambiguous: the file's dates do not show whether the day "+
 				"or the month comes first; write them like 2027-01-04 09:00", cell)
 		}
-		text = yearLast.ReplaceAllString(text, r.reorder)
+		text = yearLast().ReplaceAllString(text, r.reorder)
 	}
 
 	if _, err := time.Parse(r.layout, text); err != nil {
@@ -86,7 +87,7 @@ func (r *dateReader) read(cell string) (time.Time, error) {
 func dayAndMonthOrder(text string) string {
 	const months = 12
 	for line := range strings.Lines(text) {
-		for _, date := range yearLast.FindAllStringSubmatch(line, -1) {
+		for _, date := range yearLast().FindAllStringSubmatch(line, -1) {
 			if first, _ := strconv.Atoi(date[1]); first > months {
 				return "$3-$2-$1"
 			}

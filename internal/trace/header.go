@@ -3,10 +3,11 @@ package trace
 import (
 	"encoding/csv"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // field is something that a CSV column can tell about a job.
@@ -149,14 +150,14 @@ func (h header) unused() []string {
 }
 
 // headingWord splits at punctuation, and where camelCase begins a word.
-var headingWord = regexp.MustCompile(`[KMG]iB|[A-Z]*[a-z0-9]+|[A-Z]+`)
+var headingWord = lazy.Regexp(`[KMG]iB|[A-Z]*[a-z0-9]+|[A-Z]+`)
 
 func recognize(heading string) (field, column, bool) {
 	const longest = 64
 	if len(heading) > longest {
 		return 0, column{}, false
 	}
-	words := headingWord.FindAllString(heading, -1)
+	words := headingWord().FindAllString(heading, -1)
 	if len(words) == 0 {
 		return 0, column{}, false
 	}

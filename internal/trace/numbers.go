@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // maxCount bounds a job's resources and an SWF file's seconds.
@@ -30,10 +31,10 @@ func scale(x float64, unit time.Duration) time.Duration {
 
 // The ways in which spreadsheets write numbers.
 var (
-	spaceGrouped = regexp.MustCompile(`^\d{1,3}([ '\x{a0}\x{202f}]\d{3})+([.,]\d+)?$`)
-	ambiguous    = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
-	commaGrouped = regexp.MustCompile(`^\d{1,3}(,\d{3})+(\.\d+)?$`)
-	commaDecimal = regexp.MustCompile(`^(\d+|\d{1,3}(\.\d{3})+),\d+$`)
+	spaceGrouped = lazy.Regexp(`^\d{1,3}([ '\x{a0}\x{202f}]\d{3})+([.,]\d+)?$`)
+	ambiguous    = lazy.Regexp(`^[1-9]\d{0,2},\d{3}$`)
+	commaGrouped = lazy.Regexp(`^\d{1,3}(,\d{3})+(\.\d+)?$`)
+	commaDecimal = lazy.Regexp(`^(\d+|\d{1,3}(\.\d{3})+),\d+$`)
 	groupMarks   = strings.NewReplacer(" ", "", "'", "", "\u00a0", "", "\u202f", "")
 )
 
@@ -45,18 +46,18 @@ type numberReader struct{ sawPoint, sawComma bool }
 func (r *numberReader) read(cell string) (x float64, ok bool, err error) {
 	text := cell
 	if x, ok = parseDecimal(text); !ok {
-		if spaceGrouped.MatchString(text) {
+		if spaceGrouped().MatchString(text) {
 			text = groupMarks.Replace(text)
 		}
 		switch {
-		case ambiguous.MatchString(text):
+		case ambiguous().MatchString(text):
 			return 0, false, fmt.Errorf("%q is ambiguous: write %s or %s",
 				cell, strings.Replace(text, ",", "", 1), strings.Replace(text, ",", ".", 1))
-		case commaDecimal.MatchString(text):
+		case commaDecimal().MatchString(text):
 			r.sawComma = true
 			x, ok = parseDecimal(strings.Replace(strings.ReplaceAll(text, ".", ""), ",", ".", 1))
 			text = ""
-		case commaGrouped.MatchString(text):
+		case commaGrouped().MatchString(text):
 			x, ok = parseDecimal(strings.ReplaceAll(text, ",", ""))
 		default:
 			x, ok = parseDecimal(text)

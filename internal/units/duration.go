@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/limits"
 )
 
@@ -30,24 +30,24 @@ var durationUnits = []struct {
 }
 
 var (
-	bareNumber    = regexp.MustCompile(`^` + numberPattern + `$`)
-	decimalComma  = regexp.MustCompile(`\d,\d`)
-	durationTerm  = regexp.MustCompile(`^(` + numberPattern + `) ?(\pL*)(?:,? and |, | )?`)
-	twoColumns    = regexp.MustCompile(`^(\d{1,9}):(\d\d)$`)
-	durationClock = regexp.MustCompile(`^(?:(\d{1,9})-)?(\d{1,9}):(\d\d)(?::(\d\d))?$`)
+	bareNumber    = lazy.Regexp(`^` + numberPattern + `$`)
+	decimalComma  = lazy.Regexp(`\d,\d`)
+	durationTerm  = lazy.Regexp(`^(` + numberPattern + `) ?(\pL*)(?:,? and |, | )?`)
+	twoColumns    = lazy.Regexp(`^(\d{1,9}):(\d\d)$`)
+	durationClock = lazy.Regexp(`^(?:(\d{1,9})-)?(\d{1,9}):(\d\d)(?::(\d\d))?$`)
 )
 
 // ParseDuration reads a length of time: 90s, 1h30m, 1.5h, 2d, "2 hours", 01:30:00 or 2-00:00:00.
 // A day is 24 hours. The result is from zero to limits.Duration.
 func ParseDuration(s string) (time.Duration, error) {
 	text := tidy(s)
-	if bareNumber.MatchString(text) {
+	if bareNumber().MatchString(text) {
 		if isZero(text) {
 			return 0, nil
 		}
 		return 0, fmt.Errorf("%.60q is ambiguous without a unit: write %[2]ss, %[2]sm or %[2]sh", s, text)
 	}
-	if m := twoColumns.FindStringSubmatch(text); m != nil {
+	if m := twoColumns().FindStringSubmatch(text); m != nil {
 		return 0, fmt.Errorf("%.60q is ambiguous: write %[2]sh%[3]sm or %[2]sm%[3]ss", s, m[1], m[2])
 	}
 	total, err := nanoseconds(text)
@@ -64,7 +64,7 @@ func nanoseconds(text string) (*big.Int, error) {
 	if err := checkAmount(text); err != nil {
 		return nil, err
 	}
-	if m := durationClock.FindStringSubmatch(text); m != nil {
+	if m := durationClock().FindStringSubmatch(text); m != nil {
 		if m[3] > "59" || m[4] > "59" {
 			return nil, errors.New("minutes and seconds go up to 59")
 		}
@@ -73,7 +73,7 @@ func nanoseconds(text string) (*big.Int, error) {
 	total := new(big.Int)
 	var seen []time.Duration
 	for text != "" {
-		m := durationTerm.FindStringSubmatch(text)
+		m := durationTerm().FindStringSubmatch(text)
 		if m == nil {
 			return nil, fmt.Errorf("%.20q does not start with a number", text)
 		}
@@ -100,7 +100,7 @@ func checkAmount(text string) error {
 		return errors.New("it is empty")
 	case text[0] == '-':
 		return errors.New("it is negative")
-	case decimalComma.MatchString(text):
+	case decimalComma().MatchString(text):
 		return errors.New("a number takes a decimal point and no comma")
 	}
 	return nil

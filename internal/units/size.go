@@ -4,21 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 var (
-	sizeForm = regexp.MustCompile(`^(` + numberPattern + `) ?(\pL+)$`)
-	sizeUnit = regexp.MustCompile(`^(?:b|bytes?|[kmgtp]i?b?)$`)
+	sizeForm = lazy.Regexp(`^(` + numberPattern + `) ?(\pL+)$`)
+	sizeUnit = lazy.Regexp(`^(?:b|bytes?|[kmgtp]i?b?)$`)
 )
 
 // ParseSize reads an amount of memory or disk: 512M, 16GB, 16GiB, "16 gb" or 1.5G. Every unit is
 // binary, and part of a byte counts as a whole one.
 func ParseSize(s string) (bytes uint64, err error) {
 	text := tidy(s)
-	if bareNumber.MatchString(text) {
+	if bareNumber().MatchString(text) {
 		if isZero(text) {
 			return 0, nil
 		}
@@ -39,11 +40,11 @@ func sizeInBytes(text string) (*big.Int, error) {
 	if err := checkAmount(text); err != nil {
 		return nil, err
 	}
-	m := sizeForm.FindStringSubmatch(text)
+	m := sizeForm().FindStringSubmatch(text)
 	if m == nil {
 		return nil, errors.New("it is not one number and one unit")
 	}
-	if !sizeUnit.MatchString(m[2]) {
+	if !sizeUnit().MatchString(m[2]) {
 		return nil, fmt.Errorf("the unit %.20q is none of B, K, M, G, T and P", m[2])
 	}
 	return scale(m[1], 1<<(10*strings.IndexByte("bkmgtp", m[2][0]))), nil

@@ -3,21 +3,21 @@ package units
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/internal/civil"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/suggest"
 )
 
 var (
-	dateThenT = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)t`)
-	clockWord = regexp.MustCompile(`(?:^| )(` + civil.ClockPattern + `)(?: |$)`)
-	dayMonth  = regexp.MustCompile(`^(\d\d?) (\pL{3,})(?: (\d{4}))?$`)
+	dateThenT = lazy.Regexp(`^(\d{4}-\d\d-\d\d)t`)
+	clockWord = lazy.Regexp(`(?:^| )(` + civil.ClockPattern + `)(?: |$)`)
+	dayMonth  = lazy.Regexp(`^(\d\d?) (\pL{3,})(?: (\d{4}))?$`)
 )
 
 // ParseTime reads a time in now's location: now, +90m, 14:00, 2pm, "tomorrow 9am", "mon 09:00",
@@ -55,14 +55,14 @@ func instant(text string, now time.Time) (time.Time, error) {
 	if t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "t", 1))); err == nil {
 		return t.In(now.Location()), nil
 	}
-	text = strings.ReplaceAll(dateThenT.ReplaceAllString(text, "$1 "), ",", " ")
+	text = strings.ReplaceAll(dateThenT().ReplaceAllString(text, "$1 "), ",", " ")
 	words := slices.DeleteFunc(strings.Fields(text), func(w string) bool { return w == "at" || w == "on" })
 	if len(words) == 0 {
 		return time.Time{}, errors.New("it is empty")
 	}
 	text = strings.Join(words, " ")
 
-	m := clockWord.FindStringSubmatchIndex(text)
+	m := clockWord().FindStringSubmatchIndex(text)
 	if m == nil {
 		return onDay(words, 0, now)
 	}
@@ -131,14 +131,14 @@ func parseDay(text string, today civil.Time) (civil.Time, error) {
 	case "tomorrow":
 		return today + civil.Day, nil
 	}
-	if m := dayMonth.FindStringSubmatch(text); m != nil {
+	if m := dayMonth().FindStringSubmatch(text); m != nil {
 		for month := time.January; month <= time.December; month++ {
 			if strings.HasPrefix(strings.ToLower(month.String()), m[2]) {
 				return dateByName(m[1], month, m[3], today)
 			}
 		}
 	}
-	if bareNumber.MatchString(text) {
+	if bareNumber().MatchString(text) {
 		return 0, fmt.Errorf("the bare number %s is ambiguous", text)
 	}
 	if _, err := ParseDuration(text); err == nil {

@@ -104,7 +104,7 @@ func parseSchedule(spec string) (*cron.SpecSchedule, error) {
 	if len(spec) > maxCronBytes {
 		return nil, fmt.Errorf("it is longer than %d bytes", maxCronBytes)
 	}
-	fields := strings.Fields(rangeSign.ReplaceAllString(strings.ToLower(spec), "-"))
+	fields := strings.Fields(rangeSign().ReplaceAllString(strings.ToLower(spec), "-"))
 	if err := vet(fields); err != nil {
 		return nil, err
 	}

@@ -2,9 +2,10 @@ package calendar
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // cronField is one of the five fields of a schedule.
@@ -22,7 +23,7 @@ var cronFields = []cronField{
 	{"weekday", 0, 7, strings.Fields("sunday monday tuesday wednesday thursday friday saturday")},
 }
 
-var cronRange = regexp.MustCompile(`^(?:[*?]|(\w+)(?:-(\w+))?)(?:/(\d+))?$`)
+var cronRange = lazy.Regexp(`^(?:[*?]|(\w+)(?:-(\w+))?)(?:/(\d+))?$`)
 
 // expand rewrites a field as a list of plain numbers, keeping a * for what it means to the day and
 // the weekday. The library knows no weekday 7 and no full names, and takes "," for a field.
@@ -30,7 +31,7 @@ func (f cronField) expand(text string) (string, error) {
 	weekday := f.name == "weekday"
 	var values []string
 	for part := range strings.SplitSeq(text, ",") {
-		m := cronRange.FindStringSubmatch(part)
+		m := cronRange().FindStringSubmatch(part)
 		if m == nil {
 			return "", fmt.Errorf("the %s %.20q is not *, a value or a range, with or without a /step", f.name, part)
 		}

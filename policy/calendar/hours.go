@@ -3,11 +3,11 @@ package calendar
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/internal/civil"
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // Hours is a weekly timetable. The zero value is empty.
@@ -74,12 +74,12 @@ type group struct {
 }
 
 var (
-	rangeSign = regexp.MustCompile(`[\p{Pd}−]+|\b(?:to|through|thru|until|till)\b`)
-	listSign  = regexp.MustCompile(`[;&/]|\band\b`)
-	filler    = regexp.MustCompile(`\b(?:from|on)\b|: `)
-	token     = regexp.MustCompile(civil.ClockPattern + `|\d+|\pL+\.?|\S`)
+	rangeSign = lazy.Regexp(`[\p{Pd}−]+|\b(?:to|through|thru|until|till)\b`)
+	listSign  = lazy.Regexp(`[;&/]|\band\b`)
+	filler    = lazy.Regexp(`\b(?:from|on)\b|: `)
+	token     = lazy.Regexp(civil.ClockPattern + `|\d+|\pL+\.?|\S`)
 	// shortHour is a time that someone may have meant on a 12-hour clock.
-	shortHour = regexp.MustCompile(`^[1-9][:.][\d:]+$`)
+	shortHour = lazy.Regexp(`^[1-9][:.][\d:]+$`)
 )
 
 // tokens is what remains of an entry.
@@ -99,8 +99,8 @@ func (t tokens) isTime(i int) bool {
 
 func parseEntry(entry string) ([]group, error) {
 	text := strings.Join(strings.Fields(strings.ToLower(entry)), " ")
-	text = strings.ReplaceAll(filler.ReplaceAllString(text, " "), "every day", "daily")
-	t := tokens(token.FindAllString(listSign.ReplaceAllString(rangeSign.ReplaceAllString(text, "-"), ","), -1))
+	text = strings.ReplaceAll(filler().ReplaceAllString(text, " "), "every day", "daily")
+	t := tokens(token().FindAllString(listSign().ReplaceAllString(rangeSign().ReplaceAllString(text, "-"), ","), -1))
 	if len(t) == 5 && t.isTime(1) && t[2] == "-" && !t.isTime(3) && t.isTime(4) {
 		g, err := t.stretch()
 		return []group{g}, err
@@ -191,9 +191,9 @@ func (t *tokens) times() ([]span, error) {
 		switch {
 		case s.last == s.first:
 			return nil, errors.New("the range ends when it starts (a whole day is 00:00-24:00)")
-		case shortHour.MatchString(to) && s.last < s.first && s.first < s.last+noon:
+		case shortHour().MatchString(to) && s.last < s.first && s.first < s.last+noon:
 			return nil, fmt.Errorf("%s needs am or pm, or two digits for the hour", to)
-		case shortHour.MatchString(from) && strings.Contains(to, "p") && s.first+noon < s.last:
+		case shortHour().MatchString(from) && strings.Contains(to, "p") && s.first+noon < s.last:
 			return nil, fmt.Errorf("%s needs am or pm, or two digits for the hour", from)
 		case s.last < s.first:
 			s.last += civil.Day

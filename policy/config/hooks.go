@@ -1,8 +1,9 @@
 package config
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // The kinds of event.
@@ -59,12 +60,12 @@ func (r *reader) hook(f field) Hook {
 	return hook
 }
 
-var fileName = regexp.MustCompile(`^\w[\w.+-]{0,254}$`)
+var fileName = lazy.Regexp(`^\w[\w.+-]{0,254}$`)
 
 // hookFile does not quote a value that it refuses, since a webhook's URL is a secret.
 func (r *reader) hookFile(f field, content string) string {
 	name, ok := r.text(f)
-	if ok && !fileName.MatchString(name) {
+	if ok && !fileName().MatchString(name) {
 		r.fail(f.line, "%s takes the plain name of a file (letters, digits, - _ and dots, no dot first), not a URL, path or "+
 			"command line: put the %s in a file in the state directory's hooks/ folder, and name that file here", f.key, content)
 	}

@@ -2,11 +2,11 @@ package config
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/units"
 )
 
@@ -76,8 +76,8 @@ func (r *reader) policy(f field, p *Policy) {
 
 var (
 	// zoneName leaves out "localtime" and the other files that only some hosts keep among their zones.
-	zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
-	zoneWord = regexp.MustCompile(`[a-z]+`)
+	zoneName = lazy.Regexp(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
+	zoneWord = lazy.Regexp(`[a-z]+`)
 )
 
 func (r *reader) zone(f field, into **time.Location) {
@@ -85,11 +85,11 @@ func (r *reader) zone(f field, into **time.Location) {
 	if !ok {
 		return
 	}
-	capitalised := zoneWord.ReplaceAllStringFunc(strings.ToLower(strings.ReplaceAll(text, " ", "_")),
+	capitalised := zoneWord().ReplaceAllStringFunc(strings.ToLower(strings.ReplaceAll(text, " ", "_")),
 		func(word string) string { return strings.ToUpper(word[:1]) + word[1:] })
 	for _, name := range []string{text, capitalised, strings.ToUpper(text)} {
 		// Local would be another zone on each negotiator.
-		if name == "Local" || !zoneName.MatchString(name) {
+		if name == "Local" || !zoneName().MatchString(name) {
 			continue
 		}
 		if zone, err := time.LoadLocation(name); err == nil {

@@ -1,10 +1,10 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/limits"
 )
 
@@ -24,7 +24,7 @@ func (p People) Includes(user string, groups []string) bool {
 
 // personName takes the names that directory services give, such as ann@example.org, LAB\ann and
 // "@domain users". A space in a user's name is a forgotten comma.
-var personName = regexp.MustCompile(`^(?:` + nameWord + `|@` + nameWord + `(?: ` + nameWord + `)*)$`)
+var personName = lazy.Regexp(`^(?:` + nameWord + `|@` + nameWord + `(?: ` + nameWord + `)*)$`)
 
 const nameWord = `[\pL\pN_][\pL\pM\pN_.@$+'\\-]*`
 
@@ -40,7 +40,7 @@ func (r *reader) people(f field) People {
 				advice = "remove who to let everyone reserve"
 			}
 			r.fail(word.line, "%s cannot be %q; %s", f.key, name, advice)
-		case len(name) > limits.NameBytes || !personName.MatchString(name):
+		case len(name) > limits.NameBytes || !personName().MatchString(name):
 			r.fail(word.line, `%.60q is not the name of a user or a @group; list them like [ann, "@staff"]`, name)
 		default:
 			people = append(people, name)

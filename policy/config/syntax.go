@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/limits"
 )
 
@@ -79,40 +80,40 @@ const (
 )
 
 var (
-	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	slashComment  = regexp.MustCompile(`^\s*/[/*]`)
+	libraryPrefix = lazy.Regexp(`^yaml: (line \d+: )?`)
+	slashComment  = lazy.Regexp(`^\s*/[/*]`)
 )
 
 // syntaxAdvice turns the library's complaint about a line into its likely cause. The first to match
 // both wins.
 var syntaxAdvice = []struct {
-	complaint, line *regexp.Regexp
+	complaint, line func() *regexp.Regexp
 	advice          string
 }{
-	{regexp.MustCompile(`tab|cannot start`), regexp.MustCompile(`^[ -]*\t`), "YAML does not allow tabs here; indent with spaces"},
-	{regexp.MustCompile(``), regexp.MustCompile("^ *```"), "this is a Markdown code fence; remove it and the one that closes it"},
-	{regexp.MustCompile(``), regexp.MustCompile(`^[^#]*[` + curlyQuotes + `]`), curlyAdvice},
-	{regexp.MustCompile(`cannot start`), regexp.MustCompile(`[\s\[,]@`), `a value that starts with @ needs quotes, like "@staff"`},
-	{regexp.MustCompile(`alphabetic|anchor`), regexp.MustCompile(`[\s\[,]\*`), `a value that starts with * needs quotes, like "*/15 * * * *"`},
-	{regexp.MustCompile(`end of stream|document indicator`), regexp.MustCompile(`["']`), "a quote opens here and is never closed"},
-	{regexp.MustCompile(`',' or`), regexp.MustCompile(``), "a comma, a quote or a closing bracket is missing here"},
-	{regexp.MustCompile(`expected ':'`), regexp.MustCompile(``), `a key needs a colon and a space after it, like "queue: fair"`},
-	{regexp.MustCompile(`mapping values`), regexp.MustCompile(`: .*: `), `put each key on a line of its own, and quote a value that contains ": "`},
-	{regexp.MustCompile(`mapping values`), regexp.MustCompile(``), `this line is indented too far, or the key above lacks a colon and a space`},
-	{regexp.MustCompile(`expected key|expected '-'`), regexp.MustCompile(``), "this line's indentation matches nothing above it, or it has text after a closing quote or bracket"},
+	{lazy.Regexp(`tab|cannot start`), lazy.Regexp(`^[ -]*\t`), "YAML does not allow tabs here; indent with spaces"},
+	{lazy.Regexp(``), lazy.Regexp("^ *```"), "this is a Markdown code fence; remove it and the one that closes it"},
+	{lazy.Regexp(``), lazy.Regexp(`^[^#]*[` + curlyQuotes + `]`), curlyAdvice},
+	{lazy.Regexp(`cannot start`), lazy.Regexp(`[\s\[,]@`), `a value that starts with @ needs quotes, like "@staff"`},
+	{lazy.Regexp(`alphabetic|anchor`), lazy.Regexp(`[\s\[,]\*`), `a value that starts with * needs quotes, like "*/15 * * * *"`},
+	{lazy.Regexp(`end of stream|document indicator`), lazy.Regexp(`["']`), "a quote opens here and is never closed"},
+	{lazy.Regexp(`',' or`), lazy.Regexp(``), "a comma, a quote or a closing bracket is missing here"},
+	{lazy.Regexp(`expected ':'`), lazy.Regexp(``), `a key needs a colon and a space after it, like "queue: fair"`},
+	{lazy.Regexp(`mapping values`), lazy.Regexp(`: .*: `), `put each key on a line of its own, and quote a value that contains ": "`},
+	{lazy.Regexp(`mapping values`), lazy.Regexp(``), `this line is indented too far, or the key above lacks a colon and a space`},
+	{lazy.Regexp(`expected key|expected '-'`), lazy.Regexp(``), "this line's indentation matches nothing above it, or it has text after a closing quote or bracket"},
 }
 
 // explain gives a syntax error its line and cause.
 func explain(text string, err error) Errors {
-	complaint := libraryPrefix.ReplaceAllString(err.Error(), "")
+	complaint := libraryPrefix().ReplaceAllString(err.Error(), "")
 	lines := strings.SplitAfter(text, "\n")
 	at := faultyLine(lines, complaint)
 	// YAML takes such a comment for a value, and fails only at what follows it.
-	if i := slices.IndexFunc(lines[:at+1], slashComment.MatchString); i >= 0 {
+	if i := slices.IndexFunc(lines[:at+1], slashComment().MatchString); i >= 0 {
 		return refuse(i+1, "a comment starts with #, not with // or /*")
 	}
 	for _, a := range syntaxAdvice {
-		if a.complaint.MatchString(complaint) && a.line.MatchString(lines[at]) {
+		if a.complaint().MatchString(complaint) && a.line().MatchString(lines[at]) {
 			return refuse(at+1, "%s", a.advice)
 		}
 	}

@@ -1,12 +1,12 @@
 package config
 
 import (
-	"regexp"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/roost-sched/roost/internal/civil"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/policy/calendar"
 )
 
@@ -85,10 +85,10 @@ func (r *reader) hours(f field) *calendar.Hours {
 
 // cutEntry matches two entries, one to a line, that read as well as a single one: "Mon, Wed
 // 09:00-12:00" and "Mon-Fri 09:00-12:00, 13:00-18:00".
-var cutEntry = regexp.MustCompile(`^(?:\pL{2,3}\n\pL+ \d|\pL+day\n\pL+ \d|\pL.*\d.*\n\d)`)
+var cutEntry = lazy.Regexp(`^(?:\pL{2,3}\n\pL+ \d|\pL+day\n\pL+ \d|\pL.*\d.*\n\d)`)
 
 func splitByComma(a, b *yaml.Node) bool {
-	return a.Style == 0 && b.Style == 0 && a.Line == b.Line && cutEntry.MatchString(a.Value+"\n"+b.Value)
+	return a.Style == 0 && b.Style == 0 && a.Line == b.Line && cutEntry().MatchString(a.Value+"\n"+b.Value)
 }
 
 func (r *reader) dates(f field) []calendar.Date {
