@@ -66,7 +66,7 @@ func (d *Decision) start(start policy.Start, id uint64, starter string) {
 	gpus := d.s.Node(start.Node).Machine.Gpus
 	next := d.change(b)
 	next.State, next.Reason, next.Claim, next.RetryAt = running, "", false, 0
-	next.Attempts++
+	next.Attempts, next.OutputNode = next.Attempts+1, start.Node
 	next.Attempt = &logv1.Attempt{
 		Id: id, Node: start.Node, StarterId: starter, GpuUuids: start.GPUs,
 		Simulated: len(start.GPUs) > 0 && slices.ContainsFunc(gpus, (*roostv1.Gpu).GetSimulated),

@@ -833,7 +833,9 @@ type Status struct {
 	// Others were evicted for it.
 	Claim bool `protobuf:"varint,14,opt,name=claim" json:"claim,omitempty"`
 	// An admin held it, so its owner cannot release it.
-	AdminHold     bool `protobuf:"varint,15,opt,name=admin_hold,json=adminHold" json:"admin_hold,omitempty"`
+	AdminHold bool `protobuf:"varint,15,opt,name=admin_hold,json=adminHold" json:"admin_hold,omitempty"`
+	// The node that last started it, and so has its output.
+	OutputNode    string `protobuf:"bytes,16,opt,name=output_node,json=outputNode" json:"output_node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -971,6 +973,13 @@ func (x *Status) GetAdminHold() bool {
 		return x.AdminHold
 	}
 	return false
+}
+
+func (x *Status) GetOutputNode() string {
+	if x != nil {
+		return x.OutputNode
+	}
+	return ""
 }
 
 type Attempt struct {
@@ -1938,7 +1947,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x05terms\x18\x04 \x01(\v2\x0f.roost.v1.TermsR\x05terms\x12,\n" +
 	"\x06status\x18\x05 \x01(\v2\x14.roost.log.v1.StatusR\x06status\x12\x1f\n" +
 	"\vended_index\x18\x06 \x01(\x04R\n" +
-	"endedIndex\"\xde\x03\n" +
+	"endedIndex\"\xff\x03\n" +
 	"\x06Status\x12(\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x12.roost.v1.JobStateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12%\n" +
@@ -1956,7 +1965,9 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\bretry_at\x18\r \x01(\x03R\aretryAt\x12\x14\n" +
 	"\x05claim\x18\x0e \x01(\bR\x05claim\x12\x1d\n" +
 	"\n" +
-	"admin_hold\x18\x0f \x01(\bR\tadminHold\"\xfd\x02\n" +
+	"admin_hold\x18\x0f \x01(\bR\tadminHold\x12\x1f\n" +
+	"\voutput_node\x18\x10 \x01(\tR\n" +
+	"outputNode\"\xfd\x02\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1d\n" +
