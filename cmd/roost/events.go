@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/cmd/roost/internal/text"
+	"github.com/roost-sched/roost/internal/eventjson"
 	"github.com/roost-sched/roost/internal/units"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -71,16 +72,5 @@ func (g *globals) printEvent(e *roostv1.Event, c clock) error {
 			text.Pad(text.Line(e.GetKind()), kindWidth), text.Pad(text.Line(e.GetOwner()), ownerWidth), e.GetText())
 		return nil
 	}
-	return g.encode(struct {
-		Seq         uint64     `json:"seq"`
-		At          *time.Time `json:"at"`
-		Kind        string     `json:"kind"`
-		Owner       *string    `json:"owner"`
-		Job         *string    `json:"job"`
-		Reservation *string    `json:"reservation"`
-		Text        string     `json:"text"`
-	}{
-		e.GetSeq(), jsonTime(e.GetAt()), e.GetKind(), orNull(e.GetOwner()), orNull(optionalJob(e.GetJob())),
-		orNull(optionalReservation(e.GetReservation())), e.GetText(),
-	}, "")
+	return g.encode(eventjson.New(e), "")
 }

@@ -23,6 +23,27 @@ func Key(key string) error {
 	return nil
 }
 
+// Job checks that a request names a job.
+func Job(ref *roostv1.JobRef) error {
+	if ref == nil {
+		return errors.New("name a job")
+	}
+	return nil
+}
+
+// Policy checks the size of a request to change the policy.
+func Policy(req *roostv1.ApplyPolicyRequest) error {
+	switch {
+	case req.Source == nil:
+		return errors.New("give a policy file, or a version to roll back to")
+	case len(req.GetText()) > limits.PolicyBytes:
+		return fmt.Errorf("the policy is larger than the limit of %d MiB", limits.PolicyBytes>>20)
+	case len(req.Origin) > limits.PathBytes:
+		return fmt.Errorf("the policy's origin is longer than the limit of %d bytes", limits.PathBytes)
+	}
+	return Key(req.IdempotencyKey)
+}
+
 // Jobs checks a list of job ids.
 func Jobs(refs []*roostv1.JobRef) error {
 	if len(refs) > limits.ListItems {

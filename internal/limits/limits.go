@@ -24,6 +24,8 @@ const (
 	ListItems = 10_000
 	// Retries bounds how often a job may ask to be run again.
 	Retries = 1000
+	// NodeCPUs and FakeGPUs bound the flags of `roost up`.
+	NodeCPUs, FakeGPUs = 1 << 16, 1024
 	// Duration bounds every length of time, and how far ahead a time may lie.
 	Duration = 10 * 365 * 24 * time.Hour
 )

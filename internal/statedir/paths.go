@@ -2,6 +2,7 @@
 package statedir
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 )
@@ -35,3 +36,27 @@ func Node(dir string) string { return filepath.Join(dir, "node") }
 
 // Hooks is the folder in which an admin installs what the policy's hooks name.
 func Hooks(dir string) string { return filepath.Join(dir, "hooks") }
+
+// HooksCursor notes the last event that the hooks were sent.
+func HooksCursor(dir string) string { return filepath.Join(dir, "hooks.cursor") }
+
+// Settings holds the flags that `roost up` remembers.
+func Settings(dir string) string { return filepath.Join(dir, "settings.json") }
+
+// Pid holds the daemon's process id.
+func Pid(dir string) string { return filepath.Join(dir, "roost.pid") }
+
+func lockFile(dir string) string { return filepath.Join(dir, "roost.lock") }
+
+func formatFile(dir string) string { return filepath.Join(dir, "format") }
+
+// Default is the state directory where none is named.
+func Default() (string, error) {
+	if os.Geteuid() == 0 {
+		return SystemDir, nil
+	}
+	if dir := UserDir(); dir != "" {
+		return dir, nil
+	}
+	return "", errors.New("$HOME is not set, so name a state directory with --state")
+}

@@ -1,0 +1,131 @@
+package daemon
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/statedir"
+	"github.com/roost-sched/roost/negotiator/decide"
+	"github.com/roost-sched/roost/policy/config"
+)
+
+// Settings are the flags of `roost up` that a state directory remembers. Zero means detected, or none.
+type Settings struct {
+	// Name is the host's name at the first start. It stays, because the pool's records use it.
+	Name      string            `json:"name"`
+	CPUs      int               `json:"cpus,omitempty"`
+	MemoryMiB uint64            `json:"memory_mib,omitempty"`
+	FakeGPUs  int               `json:"fake_gpus,omitempty"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	// Policy is the absolute path of the policy file.
+	Policy string `json:"policy,omitempty"`
+	// PolicyText is set where --policy was given this time, and has been read and checked.
+	PolicyText *string `json:"-"`
+}
+
+// settle works out the settings of this start, and the policy that it brings.
+func (o Options) settle(boot *decide.Boot) (s Settings, warnings []string, err error) {
+	if s, err = loadSettings(o.Dir); err != nil {
+		return s, nil, err
+	}
+	o.Adjust(&s)
+	if s.PolicyText == nil && s.Policy != "" {
+		// A remembered file that has gone bad must not keep the pool down: it has its policy stored.
+		if text, err := ReadPolicy(s.Policy); err != nil {
+			warnings = append(warnings, fmt.Sprintf("the stored policy stays in force: %v", err))
+		} else {
+			s.PolicyText = &text
+		}
+	}
+	boot.Policy, boot.Origin = s.PolicyText, s.Policy
+	if closed := statedir.Unreachable(o.Dir); closed != "" && os.Geteuid() == 0 {
+		warnings = append(warnings, fmt.Sprintf("other users cannot reach this pool, because %s is closed to them", closed))
+	}
+	// The name goes into the Raft log, so it is on disk before that is.
+	if s.Name == "" {
+		if s.Name, err = os.Hostname(); err == nil {
+			err = Settings{Name: s.Name}.save(o.Dir)
+		}
+	}
+	return s, warnings, err
+}
+
+func loadSettings(dir string) (s Settings, err error) {
+	path := statedir.Settings(dir)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		if _, err := os.Stat(statedir.Negotiator(dir)); err != nil {
+			return s, nil //nolint:nilerr // a new pool has no settings yet
+		}
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &s)
+	}
+	if err == nil && s.Name == "" {
+		err = errors.New("it has no name")
+	}
+	if err != nil {
+		return s, fmt.Errorf(`%s is damaged (%w): restore it, or write {"name": "NODE"} in it with the node's name and give the flags again`, path, err)
+	}
+	return s, nil
+}
+
+func (s Settings) save(dir string) error {
+	data, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		return err
+	}
+	data = append(data, '\n')
+	if old, _ := os.ReadFile(statedir.Settings(dir)); bytes.Equal(old, data) {
+		return nil
+	}
+	return statedir.WriteFile(statedir.Settings(dir), data)
+}
+
+// ReadPolicy reads and checks a policy file, and returns its text.
+func ReadPolicy(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the policy: %w", err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limits.PolicyBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the policy: %w", err)
+	}
+	text, err := config.Decode(data)
+	if err == nil {
+		_, err = config.Parse([]byte(text), time.Local)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// localZone returns the IANA name of this host's zone, which Go's time.Local does not tell.
+func localZone() string {
+	link, _ := filepath.EvalSymlinks("/etc/localtime")
+	named, _ := os.ReadFile("/etc/timezone")
+	candidates := []string{link, strings.TrimSpace(string(named))}
+	if tz, set := os.LookupEnv("TZ"); set && !strings.HasSuffix(tz, "/etc/localtime") {
+		candidates = []string{strings.TrimPrefix(tz, ":")}
+	}
+	for _, name := range candidates {
+		if _, rest, ok := strings.Cut(name, "zoneinfo/"); ok {
+			name = strings.TrimPrefix(rest, "posix/")
+		}
+		if _, err := time.LoadLocation(name); err == nil && name != "" && name != "Local" {
+			return name
+		}
+	}
+	return "UTC"
+}

@@ -1,0 +1,140 @@
+package negotiator
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/roost-sched/roost/internal/identity"
+	"github.com/roost-sched/roost/negotiator/decide"
+	"github.com/roost-sched/roost/negotiator/internal/boltfile"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	"github.com/roost-sched/roost/policy/config"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// enqueueTimeout bounds the wait for Raft to take an entry, not for it to commit.
+const enqueueTimeout = 5 * time.Second
+
+// outcome is what came of a decision.
+type outcome struct {
+	state.Effects
+	committed bool
+	warnings  []string
+	wake      policy.Instant
+}
+
+// request is a user's request that may change the state.
+type request struct {
+	key string
+	// independent lets it be committed side by side with other decisions.
+	independent bool
+	decide      func(*decide.Decision, *roostv1.Caller) error
+}
+
+// serve decides a request, unless it repeats one that has been answered.
+func (n *Negotiator) serve(ctx context.Context, req request) (outcome, error) {
+	caller, err := identity.From(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
+	t, err := n.lead()
+	if err != nil {
+		return outcome{}, err
+	}
+	if !req.independent {
+		t.deciding.Lock()
+		defer t.deciding.Unlock()
+	}
+	var earlier *logv1.Receipt
+	out, err := t.commit(func(d *decide.Decision) error {
+		if earlier = t.state.Receipt(decide.Key(caller, req.key)); earlier != nil {
+			return nil
+		}
+		return req.decide(d, caller)
+	})
+	if earlier != nil {
+		out.Receipt = earlier
+	}
+	if out.committed {
+		nudge(t.kick)
+	}
+	return out, err
+}
+
+// decide makes one decision, with no other under way.
+func (t *term) decide(f func(*decide.Decision) error) (outcome, error) {
+	t.deciding.Lock()
+	defer t.deciding.Unlock()
+	return t.commit(f)
+}
+
+// commit runs f on the state, logs what it decided, and once that is applied tells the nodes. Raft
+// writes the entries that arrive together with one sync.
+func (t *term) commit(f func(*decide.Decision) error) (out outcome, err error) {
+	var d *decide.Decision
+	t.read(func(s *state.State) {
+		d = decide.New(s, now())
+		err = f(d)
+	})
+	out.warnings, out.wake = d.Warnings, d.Wake
+	e := d.Entry()
+	if err != nil || e == nil {
+		return out, err
+	}
+	e.Term = t.number
+	data, err := boltfile.Seal(e)
+	if err != nil {
+		return out, err
+	}
+	if addsWork(e) {
+		if err := t.store.MakeRoom(len(data)); err != nil {
+			return out, status.Error(codes.ResourceExhausted, err.Error())
+		}
+	}
+	future := t.raft.Apply(data, enqueueTimeout)
+	if future.Error() != nil {
+		return out, t.noLeader()
+	}
+	result := future.Response().(applied)
+	if errors.Is(result.err, state.ErrStale) && t.raft.CurrentTerm() != t.number {
+		return out, t.noLeader()
+	} else if result.err != nil {
+		return out, status.Error(codes.Internal, result.err.Error())
+	}
+	out.Effects, out.committed = result.Effects, true
+	t.dispatch(e, result.Effects)
+	t.logEvents(e.Events)
+	return out, nil
+}
+
+// addsWork reports whether an entry is one that a full disk should refuse, so that there stays room
+// for those that end work.
+func addsWork(e *logv1.Entry) bool {
+	if e.Submit != nil || e.Policy != nil {
+		return true
+	}
+	return e.Receipt != nil && len(e.Events) > 0 && e.Events[0].Kind == config.EventReservationMade
+}
+
+// logEvents keeps the comings and goings of single jobs to the debug level: the history has those.
+func (t *term) logEvents(events []*roostv1.Event) {
+	for _, e := range events {
+		level := slog.LevelInfo
+		if e.Kind == config.EventJobStarted || e.Kind == config.EventJobEnded {
+			level = slog.LevelDebug
+		}
+		t.Log.Log(t.ctx, level, e.Text, "event", e.Kind, "owner", e.Owner)
+	}
+}
+
+func (n *Negotiator) keepHistory() (keep time.Duration) {
+	n.read(func(s *state.State) { keep = s.Policy().KeepHistory })
+	return keep
+}

@@ -1,0 +1,89 @@
+package history
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"go.etcd.io/bbolt"
+	"google.golang.org/protobuf/encoding/protodelim"
+
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+)
+
+// Snapshot is the history as it was at one index.
+type Snapshot struct{ tx *bbolt.Tx }
+
+// Snapshot holds the history still for writing out. index is the last entry applied, and no other
+// may be added until it returns. Release must follow.
+func (s *Store) Snapshot(index uint64) (*Snapshot, error) {
+	if applied := s.Applied(); index < applied {
+		return nil, fmt.Errorf("the log is replayed to entry %d, but the history already covers %d", index, applied)
+	} else if index > applied {
+		s.mu.Lock()
+		s.open(index)
+		s.mu.Unlock()
+	}
+	if err := s.Flush(); err != nil {
+		return nil, err
+	}
+	tx, err := s.db.Begin(false)
+	return &Snapshot{tx}, err
+}
+
+// Write streams the records, then an empty one.
+func (snap *Snapshot) Write(w io.Writer) error {
+	for _, name := range dataBuckets {
+		err := bucket(snap.tx, name).ForEach(func(k, v []byte) error {
+			_, err := protodelim.MarshalTo(w, &logv1.HistoryRecord{Bucket: name, Key: k, Value: v})
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	_, err := protodelim.MarshalTo(w, &logv1.HistoryRecord{})
+	return err
+}
+
+// Release lets the file grow again.
+func (snap *Snapshot) Release() { _ = snap.tx.Rollback() }
+
+// Restore replaces the history with a snapshot's, unless the file already covers that index, as it
+// does at an ordinary restart. The index is written last, so a restore that is cut short is done again.
+func (s *Store) Restore(index uint64, r *bufio.Reader) error {
+	if index <= s.Applied() {
+		return nil
+	}
+	s.flushing.Lock()
+	defer s.flushing.Unlock()
+	s.mu.Lock()
+	s.pending = nil
+	s.mu.Unlock()
+	s.applied.Store(0)
+	if err := s.clear(); err != nil {
+		return err
+	}
+	for done := false; !done; {
+		err := s.update(func(tx *bbolt.Tx) error {
+			for range 16 * page {
+				var record logv1.HistoryRecord
+				if err := (protodelim.UnmarshalOptions{MaxSize: -1}).UnmarshalFrom(r, &record); err != nil {
+					return fmt.Errorf("reading the snapshot: %w", err)
+				}
+				if done = record.Bucket == ""; done {
+					return bucket(tx, bucketMeta).Put([]byte(keyApplied), key(index))
+				}
+				if err := bucket(tx, record.Bucket).Put(record.Key, record.Value); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.applied.Store(index)
+	return nil
+}

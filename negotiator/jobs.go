@@ -1,0 +1,75 @@
+package negotiator
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/negotiator/decide"
+	"github.com/roost-sched/roost/negotiator/state"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// stopPatience is how long `rm` and `hold` wait for jobs to exit, so that a job that obeys its
+// signal is gone by the next command.
+const stopPatience = time.Second
+
+func (u *users) Submit(ctx context.Context, req *roostv1.SubmitRequest) (*roostv1.SubmitResponse, error) {
+	out, err := u.serve(ctx, request{req.IdempotencyKey, decide.Independent(req), func(d *decide.Decision, caller *roostv1.Caller) error {
+		return d.Submit(caller, roostv1.JobClass_JOB_CLASS_BATCH, req, func(ref *roostv1.JobRef) ([]*logv1.Block, error) {
+			return u.verdict(ref, u.state.Index())
+		})
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return &roostv1.SubmitResponse{Cluster: out.Receipt.Number, Count: uint32(out.Receipt.Count), Warnings: out.warnings}, nil
+}
+
+// verdict returns one ended job that speaks for a reference: the first that did not succeed, if any.
+func (n *Negotiator) verdict(ref *roostv1.JobRef, index uint64) (one []*logv1.Block, err error) {
+	for b, err := range n.history.Jobs(ref, index) {
+		if err != nil {
+			return nil, err
+		}
+		if one = append(one[:0], b); b.Status.State != roostv1.JobState_JOB_STATE_COMPLETED {
+			break
+		}
+	}
+	return one, nil
+}
+
+func (u *users) ControlJobs(ctx context.Context, req *roostv1.ControlJobsRequest) (*roostv1.ControlJobsResponse, error) {
+	out, err := u.serve(ctx, request{key: req.IdempotencyKey, decide: func(d *decide.Decision, caller *roostv1.Caller) error {
+		return d.Control(caller, req)
+	}})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	defer cancel()
+	stopping := slices.Clone(out.Restopped)
+	for len(stopping) > 0 {
+		var changed <-chan struct{}
+		u.read(func(s *state.State) {
+			stopping = slices.DeleteFunc(stopping, func(b *logv1.Block) bool { return s.Attempt(b.Status.Attempt.Id) == nil })
+			if len(stopping) > 0 {
+				changed = u.watch(stopping[0].Cluster)
+			}
+		})
+		if changed == nil || ctx.Err() != nil {
+			break
+		}
+		await(ctx, changed)
+	}
+	return &roostv1.ControlJobsResponse{Count: out.Receipt.GetCount(), Stopping: uint64(len(stopping))}, nil
+}
+
+func (u *users) EditJobs(ctx context.Context, req *roostv1.EditJobsRequest) (*roostv1.EditJobsResponse, error) {
+	out, err := u.serve(ctx, request{decide: func(d *decide.Decision, caller *roostv1.Caller) error { return d.Edit(caller, req) }})
+	if err != nil {
+		return nil, err
+	}
+	return &roostv1.EditJobsResponse{Count: out.Receipt.GetCount(), Warnings: out.warnings}, nil
+}

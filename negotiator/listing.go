@@ -1,0 +1,144 @@
+package negotiator
+
+import (
+	"errors"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roost-sched/roost/negotiator/report"
+	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
+	"github.com/roost-sched/roost/policy/timeline"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// A listing is sent in messages of at most about this many jobs and bytes.
+const (
+	jobsPerMessage  = 1024
+	bytesPerMessage = 1 << 20
+)
+
+// errEnough ends a walk early.
+var errEnough = errors.New("enough")
+
+// ListJobs holds the lock only to copy pointers and to forecast, so a slow reader delays nobody.
+func (u *users) ListJobs(req *roostv1.ListJobsRequest, stream roostv1.RoostService_ListJobsServer) error {
+	caller, err := u.reader(stream.Context())
+	if err != nil {
+		return err
+	}
+	l := listing{ListJobsRequest: req}
+	var viewer *report.Viewer
+	u.read(func(s *state.State) {
+		l.view = u.newView(s, req.Jobs)
+		at := now()
+		var forecast *policy.Forecast
+		if req.Scope != roostv1.JobScope_JOB_SCOPE_HISTORY && l.hasQueued() {
+			forecast = s.World().Forecast(at, u.online, nil)
+		}
+		viewer = report.NewViewer(s, caller, at, forecast)
+	})
+	viewer.Fold, viewer.Detail = req.Fold, req.Detail
+	refs, err := l.refs()
+	if err != nil {
+		return err
+	}
+	batch, size := &roostv1.ListJobsResponse{}, 0
+	for _, ref := range refs {
+		err := l.each(ref, func(sub *state.Submission, b *logv1.Block) error {
+			for job := range viewer.Jobs(sub, b) {
+				batch.Jobs, size = append(batch.Jobs, job), size+proto.Size(job.Launch)
+				if len(batch.Jobs) == jobsPerMessage || size > bytesPerMessage {
+					if err := stream.Send(batch); err != nil {
+						return err
+					}
+					batch, size = &roostv1.ListJobsResponse{}, 0
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return stream.Send(batch)
+}
+
+func (n *Negotiator) online(node string) bool { return n.starter(node) != "" }
+
+type listing struct {
+	*roostv1.ListJobsRequest
+	*view
+}
+
+func (l listing) hasQueued() bool {
+	for _, sub := range l.queue {
+		if slices.ContainsFunc(sub.Blocks, sub.Queued) {
+			return true
+		}
+	}
+	return false
+}
+
+// refs returns what to list.
+func (l listing) refs() (refs []*roostv1.JobRef, err error) {
+	if refs = state.Distinct(l.Jobs); len(refs) == 0 {
+		refs, err = l.everything(l.Scope)
+	} else if l.Scope == roostv1.JobScope_JOB_SCOPE_UNSPECIFIED {
+		for _, ref := range l.Jobs {
+			if _, err := l.submission(ref, false); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err != nil || l.LastSubmissions == 0 {
+		return refs, err
+	}
+	var last uint64
+	found := uint32(0)
+	for i, ref := range slices.Backward(refs) {
+		err := l.each(ref, func(*state.Submission, *logv1.Block) error { return errEnough })
+		if err == nil {
+			continue
+		} else if !errors.Is(err, errEnough) {
+			return nil, err
+		}
+		if ref.Cluster != last {
+			last, found = ref.Cluster, found+1
+		}
+		if found > l.LastSubmissions {
+			return refs[i+1:], nil
+		}
+	}
+	return refs, nil
+}
+
+// each visits the blocks of a reference that pass the filters.
+func (l listing) each(ref *roostv1.JobRef, visit func(*state.Submission, *logv1.Block) error) error {
+	if l.Scope == roostv1.JobScope_JOB_SCOPE_QUEUE && l.queue[ref.Cluster] == nil {
+		return nil
+	}
+	sub, err := l.submission(ref, l.Detail)
+	if status.Code(err) == codes.NotFound || err == nil && l.Owner != "" && sub.Owner != l.Owner {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for b, err := range l.blocks(ref, l.Scope) {
+		if err != nil {
+			return err
+		}
+		if len(l.States) > 0 && !slices.Contains(l.States, b.Status.State) ||
+			l.Since != nil && state.Ended(b) && b.Status.EndedAt < int64(timeline.At(l.Since.AsTime())) {
+			continue
+		}
+		if err := visit(sub, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package negotiator
+
+import (
+	"context"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/roost-sched/roost/negotiator/decide"
+	"github.com/roost-sched/roost/negotiator/state"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+)
+
+// nodes is the negotiator's side of the node protocol.
+type nodes struct {
+	nodev1.UnimplementedNodeServiceServer
+	*Negotiator
+}
+
+// Connect serves one node until it hangs up, connects again, or the term ends.
+func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	hello := first.GetHello()
+	if hello.GetMachine().GetName() == "" || hello.GetStarterId() == "" {
+		return status.Error(codes.InvalidArgument, "a node must open with a hello that has its name and its starter's id")
+	}
+	t, err := n.lead()
+	if err != nil {
+		return err
+	}
+	name := hello.Machine.Name
+	l := &link{starter: hello.StarterId, ready: make(chan struct{}, 1)}
+	l.ctx, l.hangUp = context.WithCancelCause(stream.Context())
+	defer l.hangUp(nil)
+	defer context.AfterFunc(t.ctx, func() { l.hangUp(n.noLeader()) })()
+	if err := t.admit(hello, l); err != nil {
+		return err
+	}
+	defer t.replaceLink(name, l, nil)
+	n.Log.Info("node connected", "node", name, "cpus", hello.Machine.Cpus, "gpus", len(hello.Machine.Gpus), "attempts", len(hello.Attempts))
+	go func() {
+		for {
+			m, err := stream.Recv()
+			if err != nil {
+				l.hangUp(err)
+				return
+			}
+			if result := m.GetResult(); result != nil {
+				t.report(decide.Report{Node: name, Result: result})
+			}
+		}
+	}()
+	return l.pump(stream.Send)
+}
+
+// admit reconciles a node's attempts with the state, and only then lets it have orders.
+func (t *term) admit(hello *nodev1.Hello, l *link) error {
+	t.deciding.Lock()
+	defer t.deciding.Unlock()
+	name := hello.Machine.Name
+	if old := t.link(name); old != nil {
+		old.hangUp(status.Error(codes.Aborted, "the node has connected again"))
+		t.replaceLink(name, old, nil)
+	}
+	if _, err := t.commit(func(d *decide.Decision) error { d.Hello(hello); return nil }); err != nil {
+		return err
+	}
+	t.read(func(s *state.State) {
+		l.welcome(t.number, s.Policy().KeepHistory)
+		running := s.AttemptsOn(name)
+		for _, id := range hello.Attempts {
+			// An attempt that the state has ended may not go on. Usually it has only not been acknowledged.
+			stop := &logv1.Stop{}
+			if i := slices.IndexFunc(running, func(b *logv1.Block) bool { return b.Status.Attempt.Id == id }); i >= 0 {
+				stop = running[i].Status.Attempt.Stop
+			}
+			l.setStop(id, stop)
+		}
+	})
+	t.replaceLink(name, nil, l)
+	nudge(t.kick)
+	return nil
+}
+
+// replaceLink changes a node's link, if that is still the old one.
+func (t *term) replaceLink(node string, old, next *link) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.links[node] != old {
+		return
+	}
+	if t.links[node] = next; next == nil {
+		delete(t.links, node)
+	}
+}
+
+func (t *term) report(r decide.Report) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reports = append(t.reports, r)
+	nudge(t.kick)
+}

@@ -1,0 +1,227 @@
+package negotiator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/roost-sched/roost/internal/statedir"
+	"github.com/roost-sched/roost/negotiator/internal/boltfile"
+	"github.com/roost-sched/roost/negotiator/internal/history"
+	"github.com/roost-sched/roost/negotiator/internal/raftstore"
+)
+
+const (
+	logFile     = "raft.db"
+	historyFile = "history.db"
+
+	electionTimeout = 500 * time.Millisecond
+	// A snapshot is taken after this many entries, and this many stay in the log behind it.
+	snapshotEntries = 8192
+	trailingEntries = 1024
+	// snapshotBytes of entries call for a snapshot too, so that a restart never replays much.
+	snapshotBytes = 32 << 20
+	keptSnapshots = 2
+	// historyDelay gathers the jobs that end close together into one write.
+	historyDelay = 250 * time.Millisecond
+	// retryDelay is the pause after background work fails.
+	retryDelay = 2 * time.Second
+)
+
+// replica is Raft with its files and its state machine.
+type replica struct {
+	*machine
+	raft  *raft.Raft
+	store *raftstore.Store
+}
+
+func raftConfig(c Config) *raft.Config {
+	logger := hclog.NewInterceptLogger(&hclog.LoggerOptions{Output: io.Discard, Level: hclog.Off})
+	logger.RegisterSink(raftLog{c.Log})
+	conf := raft.DefaultConfig()
+	conf.LocalID, conf.Logger = raft.ServerID(c.Name), logger
+	conf.HeartbeatTimeout, conf.ElectionTimeout, conf.LeaderLeaseTimeout = 2*electionTimeout, 2*electionTimeout, electionTimeout
+	conf.MaxAppendEntries = 512
+	conf.SnapshotThreshold, conf.TrailingLogs = snapshotEntries, trailingEntries
+	conf.NoLegacyTelemetry = true
+	return conf
+}
+
+// raftLog passes Raft's errors on, and the rest only for debugging.
+type raftLog struct{ log *slog.Logger }
+
+func (l raftLog) Accept(_ string, level hclog.Level, msg string, args ...any) {
+	if level >= hclog.Error {
+		l.log.Error("raft: "+msg, args...)
+	} else {
+		l.log.Debug("raft: "+msg, args...)
+	}
+}
+
+func openReplica(c Config) (_ *replica, err error) {
+	conf := raftConfig(c)
+	_, transport := raft.NewInmemTransport(raft.ServerAddress(c.Name))
+	if _, err := os.Stat(c.Dir); errors.Is(err, os.ErrNotExist) {
+		if err := bootstrap(c.Dir, conf, transport); err != nil {
+			return nil, fmt.Errorf("starting a new pool in %s: %w", c.Dir, err)
+		}
+	}
+	store, err := raftstore.Open(filepath.Join(c.Dir, logFile))
+	if err != nil {
+		return nil, advise(err, "restore the state directory from a backup")
+	}
+	defer closeOnError(&err, store)
+	past, err := history.Open(filepath.Join(c.Dir, historyFile))
+	if err != nil {
+		return nil, advise(err, "move it away, and the next start rebuilds it whole from the snapshot and the log")
+	}
+	defer closeOnError(&err, past)
+	snapshots, err := raft.NewFileSnapshotStoreWithLogger(c.Dir, keptSnapshots, conf.Logger)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkCoverage(c.Dir, store, snapshots, past); err != nil {
+		return nil, advise(err, "restore the state directory from a backup")
+	}
+	cache, err := raft.NewLogCache(conf.MaxAppendEntries/8, store)
+	if err != nil {
+		return nil, err
+	}
+	r := &replica{machine: newMachine(past, c.Log), store: store}
+	// Raft falls back on an older snapshot by itself, and panics if the log does not reach back to it.
+	err = boltfile.Guard(filepath.Join(c.Dir, "snapshots"), func() (err error) {
+		if r.raft, err = raft.NewRaft(conf, r.machine, cache, store, snapshots, transport); err != nil && r.restoreErr == nil {
+			return boltfile.Damaged(filepath.Join(c.Dir, "snapshots"), err)
+		}
+		return errors.Join(err, r.restoreErr)
+	})
+	if err != nil {
+		return nil, advise(err, "restore the state directory from a backup")
+	}
+	// A lone member has nobody to wait for, and lowering the timeout makes it stand at once.
+	reload := r.raft.ReloadableConfig()
+	reload.HeartbeatTimeout, reload.ElectionTimeout = electionTimeout, electionTimeout
+	return r, r.raft.ReloadConfig(reload)
+}
+
+// bootstrap builds a group of one beside dir and renames it, so that dir never exists half made.
+func bootstrap(dir string, conf *raft.Config, transport raft.Transport) (err error) {
+	draft := dir + ".new"
+	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700)); err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	store, err := raftstore.Create(filepath.Join(draft, logFile))
+	if err != nil {
+		return err
+	}
+	if err = store.MakeRoom(0); err == nil {
+		members := raft.Configuration{Servers: []raft.Server{{ID: conf.LocalID, Address: transport.LocalAddr()}}}
+		err = raft.BootstrapCluster(conf, store, store, raft.NewInmemSnapshotStore(), transport, members)
+	}
+	if err := errors.Join(err, store.Close(), statedir.SyncDir(draft)); err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(draft, dir), statedir.SyncDir(filepath.Dir(dir)))
+}
+
+// checkCoverage refuses files that are each sound but that together have lost entries.
+func checkCoverage(dir string, store *raftstore.Store, snapshots raft.SnapshotStore, past *history.Store) error {
+	first, firstErr := store.FirstIndex()
+	last, lastErr := store.LastIndex()
+	metas, listErr := snapshots.List()
+	if err := errors.Join(firstErr, lastErr, listErr); err != nil {
+		return err
+	}
+	var newest uint64
+	if len(metas) > 0 {
+		newest = metas[0].Index
+	}
+	if reached := max(newest, past.Applied()); last < reached {
+		return boltfile.Damaged(filepath.Join(dir, logFile), fmt.Sprintf("it ends at entry %d, but the pool had reached %d", last, reached))
+	}
+	if first > newest+1 {
+		return boltfile.Damaged(filepath.Join(dir, "snapshots"), fmt.Sprintf("no snapshot covers the entries before %d", first))
+	}
+	return nil
+}
+
+func advise(err error, remedy string) error {
+	if errors.Is(err, boltfile.ErrDamaged) {
+		return fmt.Errorf("%w: %s", err, remedy)
+	}
+	return err
+}
+
+func closeOnError(err *error, c io.Closer) {
+	if *err != nil {
+		_ = c.Close()
+	}
+}
+
+// close leaves a snapshot behind if the state is current, so that the next start replays nothing.
+func (r *replica) close(current bool) error {
+	if current {
+		if err := r.snapshot(); err != nil {
+			r.log.Warn("no snapshot was taken; the next start replays the log", "error", err)
+		}
+	}
+	return errors.Join(r.raft.Shutdown().Error(), r.history.Close(), r.store.Close())
+}
+
+func (r *replica) snapshot() error {
+	if err := r.raft.Snapshot().Error(); !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+		return err
+	}
+	return nil
+}
+
+// compact takes a snapshot whenever enough has been logged.
+func (n *Negotiator) compact(ctx context.Context) {
+	for await(ctx, n.snapshotDue) {
+		if !n.current.Load() {
+			continue // still replaying; the next entry asks again
+		}
+		err := n.snapshot()
+		if n.note("taking a snapshot", err); err != nil {
+			await(ctx, time.After(retryDelay))
+		}
+	}
+}
+
+func (n *Negotiator) writeHistory(ctx context.Context) {
+	for await(ctx, n.history.Dirty) {
+		for delay := historyDelay; await(ctx, time.After(delay)); delay = retryDelay {
+			err := n.history.Flush()
+			if n.note("writing the history", err); err == nil {
+				break
+			}
+		}
+	}
+}
+
+// await reports whether c was ready before ctx ended.
+func await[T any](ctx context.Context, c <-chan T) bool {
+	select {
+	case <-c:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// nudge makes a channel of capacity 1 ready.
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
