@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/roost-sched/roost/policy/config"
 	"github.com/roost-sched/roost/policy/timeline"
 )
 
@@ -146,98 +147,21 @@ func (w *World) evictedBy(n *Node, r *Reservation, now Instant) []*Attempt {
 
 // settled returns one node's timeline.
 func (w *World) settled(n *Node, now Instant) *site {
-	p := (&World{Policy: w.Policy}).newPass(now, nil)
+	p := w.barePass(now)
 	s := new(site)
 	s.init(p, n)
 	s.settle()
 	return s
 }
 
-// Rehoming is a change of a reservation's fortunes.
-type Rehoming struct {
-	Reservation *Reservation
-	// Node is where it is now to be. AtRisk says why that node cannot keep it, or is "".
-	Node, AtRisk string
-}
-
-// Rehome checks that each reservation's node can still keep it. One that cannot be kept moves if
-// there is a place, and is otherwise at risk until there is.
-func (w *World) Rehome(now Instant) (changes []Rehoming) {
-	for _, n := range w.Nodes {
-		if len(n.Reservations) == 0 {
-			continue
-		}
-		unkept := w.unkept(n, now)
-		for _, r := range n.Reservations {
-			why, short := unkept[r.ID]
-			if short {
-				if other := w.otherHome(n, r, now); other != nil {
-					// One move at a time, so that the next is found with this one in place.
-					return append(changes, Rehoming{Reservation: r, Node: other.Name})
-				}
-			}
-			if short != r.AtRisk && r.End > now {
-				changes = append(changes, Rehoming{r, n.Name, why})
-			}
-		}
-	}
-	return changes
-}
-
-// unkept serves maintenance first, then the reservations that were sound, oldest first.
-func (w *World) unkept(n *Node, now Instant) (unkept map[ReservationID]string) {
-	free := timeline.New(n.Capacity)
-	for _, a := range n.Attempts {
-		if !a.Stopping && !a.unlimited() && !w.yielding(a) {
-			free.Take(now, a.KillAt, n.outside(a, now))
-		}
-	}
-	rank := func(r *Reservation) int {
-		switch {
-		case r.Maintenance:
-			return 0
-		case r.AtRisk:
-			return 2
-		default:
-			return 1
-		}
-	}
-	inTurn := slices.SortedFunc(slices.Values(n.Reservations), func(a, b *Reservation) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.ID, b.ID))
-	})
-	for _, r := range inTurn {
-		start := max(now, r.Start)
-		lack := free.Least(start, r.End).Lacks(r.Need)
-		if r.Maintenance || r.End <= now || !n.Lost && !lack.Any() {
-			free.Take(start, r.End, n.takes(r))
-			continue
-		}
-		if unkept == nil {
-			unkept = map[ReservationID]string{}
-		}
-		closed := slices.IndexFunc(inTurn, func(m *Reservation) bool { return m.Maintenance && m.Start < r.End && start < m.End })
-		switch {
-		case n.Lost:
-			unkept[r.ID] = "node " + n.Name + " is lost"
-		case closed >= 0:
-			unkept[r.ID] = inTurn[closed].title() + " closes node " + n.Name
-		default:
-			unkept[r.ID] = "node " + n.Name + " is " + Describe(mainPart(lack, lack)) + " short"
-		}
-	}
-	return unkept
-}
-
-func (w *World) otherHome(n *Node, r *Reservation, now Instant) *Node {
-	if !n.Lost && slices.ContainsFunc(n.Attempts, func(a *Attempt) bool { return a.Reservation == r.ID }) {
-		return nil // its jobs are better off where they are
-	}
-	others := World{Policy: w.Policy, Nodes: slices.DeleteFunc(slices.Clone(w.Nodes), func(o *Node) bool { return o == n })}
-	// One that is on already can wait for evictions, which is better than having nothing.
-	start := max(r.Start, now.Add(w.lead()))
-	place, err := others.FindPlace(Booking{Need: r.Need, Length: r.End.Sub(start)}, start, now)
-	if err != nil || place.Start != start || start >= r.End {
-		return nil
-	}
-	return place.Node
+// Permits reports whether the rules let a job inside a reservation run on past its kill time,
+// until a later one.
+func (w *World) Permits(node *Node, job JobID, until, now Instant) bool {
+	s := w.settled(node, now)
+	attempt := node.Attempts[slices.IndexFunc(node.Attempts, func(a *Attempt) bool { return a.Job == job })]
+	a := s.askOf(attempt)
+	// Any other overrun lets it run on, or evicts it in good time.
+	waits := func(r *rule) bool { return r.binds(a) && r.Overrun == config.Wait }
+	return !slices.ContainsFunc(s.p.rules, func(r *rule) bool { return waits(r) && r.forbids(a) && r.next(attempt.KillAt).start < until }) &&
+		!slices.ContainsFunc(s.line.firm.caps, func(c gpuCap) bool { return waits(c.rule) && c.breach(a, attempt.KillAt, until) != Forever })
 }

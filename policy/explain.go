@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/policy/config"
 )
 
 // Reason says in a clause why a job waits.
@@ -68,7 +69,10 @@ func (w *World) describe(o Obstacle, now Instant) string {
 		}
 		return o.reservation.title() + " has " + Describe(o.amount) + w.during(o.from, o.until, now)
 	case byRule:
-		return "rule " + o.rule.Name + " " + o.rule.Describe() + w.during(o.from, o.until, now)
+		if o.rule.YieldTo != 0 {
+			return ruleTitle(o.rule) + " " + o.rule.Describe()
+		}
+		return ruleTitle(o.rule) + " " + o.rule.Describe() + w.during(o.from, o.until, now)
 	case handover:
 		return "other jobs are being stopped to make room"
 	case deferral:
@@ -80,6 +84,8 @@ func (w *World) describe(o Obstacle, now Instant) string {
 			return o.reservation.title() + " has lost some of its GPUs"
 		}
 		return o.reservation.title() + " has no room for it beside its other jobs"
+	case smallReservation:
+		return o.reservation.title() + " has only " + Describe(o.amount) + ", and the rest is not free"
 	case endingReservation:
 		return o.reservation.title() + " has too little time left"
 	case noNode, impossible:
@@ -95,6 +101,9 @@ func (r *Reservation) title() string {
 	}
 	return fmt.Sprintf("reservation %s (%s)", r.ID, r.Owner)
 }
+
+// ruleTitle allows for a rule without a name, which is called "rule 2" already.
+func ruleTitle(r *config.Rule) string { return "rule " + strings.TrimPrefix(r.Name, "rule ") }
 
 // Clock writes a time for a sentence, in the pool's zone.
 func (w *World) Clock(t, now Instant) string { return units.FormatTime(w.local(t), w.local(now)) }

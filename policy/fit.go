@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/policy/config"
 )
 
 const (
@@ -13,51 +14,94 @@ const (
 	maxCapSteps = 64
 )
 
-// room returns what a job could take at t without evicting anyone more: what neither an attempt
-// nor an earmark holds then, within the caps in force.
-func (s *site) room(a ask, t Instant) Resources {
+// room returns what is left of the node at t without evicting anyone more. Unlike the timeline, it
+// counts the opportunistic attempts, which take a grace to go.
+func (s *site) room(t Instant) Resources {
 	room := s.Capacity
-	s.holders(t, func(b ask) { room = room.Minus(b.need) })
-	for _, r := range s.p.rules {
-		if r.LeaveGPUs > 0 && r.binds(a) && r.inForce(t) {
-			under := s.gpuCap(r)
-			s.holders(t, func(b ask) {
-				if r.binds(b) {
-					under -= b.need.GPUs
-				}
-			})
-			room.GPUs = min(room.GPUs, under)
+	for _, r := range s.Reservations {
+		if r.Start <= t && t < r.End && !s.lent(r) {
+			room = room.Minus(s.takes(r))
 		}
 	}
+	s.holders(t, func(_ ask, outside Resources) { room = room.Minus(outside) })
 	return room
 }
 
-func (s *site) holders(t Instant, visit func(ask)) {
+// overCap returns by how many GPUs a job would pass the caps in force at t, counted as room does.
+func (s *site) overCap(a ask, t Instant) (over Resources) {
+	for _, r := range s.p.rules {
+		if r.LeaveGPUs > 0 && r.binds(a) && r.inForce(t) {
+			under := Resources{GPUs: s.gpuCap(r)}
+			s.holders(t, func(b ask, _ Resources) {
+				if r.binds(b) {
+					under.GPUs -= b.need.GPUs
+				}
+			})
+			over = over.Max(under.Lacks(Resources{GPUs: a.need.GPUs}))
+		}
+	}
+	return over
+}
+
+// holders visits the attempts and earmarks at t, with what each holds beyond a reservation.
+func (s *site) holders(t Instant, visit func(ask, Resources)) {
+	s.timeline()
 	for _, a := range s.attempts {
-		if t == s.p.now || a.KillAt > t {
-			visit(s.askOf(a))
+		if t == s.p.now || s.end(a) > t {
+			visit(s.askOf(a), s.outside(a, t))
 		}
 	}
 	for _, e := range s.earmarks {
 		if e.Start <= t && t < e.End {
-			visit(e.ask)
+			visit(e.ask, e.Need.Minus(e.inside))
 		}
 	}
 }
 
-// canStart reports whether a job can start here at t, the rules that forbid it aside.
-func (s *site) canStart(a ask, t Instant) bool {
-	if !s.fits(a, t) || !s.room(a, t).Covers(a.need) {
-		return false
+// lack returns what must be evicted for a job to start at t. The timeline counts on evicting
+// opportunistic jobs in good time, so this also looks at all that begins too soon after t for that.
+func (s *site) lack(a ask, t Instant) Resources {
+	at := func(t Instant) Resources { return s.room(t).Lacks(a.need).Max(s.overCap(a, t)) }
+	lack := at(t)
+	if !s.soft && !a.opportunistic {
+		return lack
 	}
-	// The timeline counts on evicting opportunistic jobs, for which an imminent earmark has no time.
-	imminent := min(t.Add(a.span), s.p.now.Add(s.p.lead()+shortestRun))
-	for _, e := range s.earmarks {
-		if (s.soft || a.opportunistic) && t < e.Start && e.Start <= imminent && !s.room(a, e.Start).Covers(a.need) {
-			return false
+	imminent := t.Add(min(a.span, s.p.lead()+shortestRun))
+	begins := func(start Instant) {
+		if t < start && start < imminent {
+			lack = lack.Max(at(start))
 		}
 	}
-	return true
+	for _, e := range s.earmarks {
+		begins(e.Start)
+	}
+	for _, r := range s.Reservations {
+		begins(r.Start)
+	}
+	for _, r := range s.p.rules {
+		if r.LeaveGPUs > 0 && r.Overrun != config.Allow {
+			begins(r.next(t).start)
+		}
+	}
+	return lack
+}
+
+// canStart reports whether a job can start here at t, the rules that forbid it aside.
+func (s *site) canStart(a ask, t Instant) bool { return s.fits(a, t) && !s.lack(a, t).Any() }
+
+// cleared returns the first time from t on by which evictions can have made room for a job.
+func (s *site) cleared(a ask, t Instant) Instant {
+	evicted := s.p.now.Add(s.p.Policy.Batch.Grace)
+	// What is already past its kill time counts as gone.
+	if !s.soft || t >= evicted || !s.lack(a, max(t, s.p.now+1)).Any() {
+		return t
+	}
+	for _, b := range s.attempts {
+		if b.KillAt > t {
+			evicted = min(evicted, b.KillAt)
+		}
+	}
+	return evicted
 }
 
 // fits reports whether the timeline has a place for a job at t.
@@ -110,6 +154,8 @@ func (s *site) earliest(a ask, t, before Instant) Instant {
 			capSteps++
 		} else if e := s.crossed(a, t); e != nil {
 			t = e.End
+		} else if next := s.cleared(a, t); next != t {
+			t = next
 		} else {
 			return t
 		}

@@ -1,6 +1,10 @@
 package policy
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/roost-sched/roost/policy/config"
+)
 
 // Forecast is what the planner expects for the waiting jobs if nothing new arrives and every job
 // runs to its limit. It is a real pass, carried on: each job in turn takes its place on the timeline.
@@ -86,7 +90,7 @@ func (f *Forecast) expect(s *site, l *line, a ask, start Instant, earmarked bool
 	if l.shape.NotBefore > p.now {
 		first = Obstacle{kind: deferral, from: l.shape.NotBefore}
 	} else if r := p.yieldingTo(a); r != nil {
-		first = Obstacle{kind: byRule, rule: r.Rule, until: r.next(p.now).end}
+		first = r.obstacle(r.next(p.now))
 	}
 	o.Obstacles = []Obstacle{first}
 	if last := s.lastObstacle(a, start); start > l.shape.NotBefore && last.kind != unknown && !last.same(first) {
@@ -106,6 +110,12 @@ func (f *Forecast) expect(s *site, l *line, a ask, start Instant, earmarked bool
 // extend places the jobs that the pass left waiting, up to depth of them.
 func (p *pass) extend(depth int) {
 	p.forecast.extending = true
+	// Placing a job moves its line on, but those who yield to it now still do.
+	for _, class := range []config.Classes{config.ClassBatch, config.ClassInteractive, config.ClassGrid} {
+		if p.waiting(class) {
+			p.claimed |= class
+		}
+	}
 	var later, laterFillers []*line
 	for _, l := range p.deferred {
 		if l.shape.Reservation == 0 && p.Opportunistic(l.shape) {
@@ -164,8 +174,7 @@ func (p *pass) placeHead(l *line) {
 		s, start = p.earliest(a, max(p.now, l.shape.NotBefore, p.yieldEnds(a)))
 	}
 	if at, e, ok := p.placeInside(l, start); ok {
-		f.record(e.Job, at.outlookInside(l, e))
-		at.keep(e)
+		at.keepInside(l, e)
 		return
 	}
 	switch {
@@ -188,56 +197,74 @@ func (p *pass) yieldEnds(a ask) (end Instant) {
 		}
 		for _, s := range p.sites {
 			for _, e := range s.earmarks {
-				if (r.YieldTo &^ a.class).Has(e.ask.class) && e.within == nil && p.allowedFrom(e.ask, p.now) == p.now {
+				if (r.YieldTo &^ a.class).Has(e.ask.class) && p.allowedFrom(e.ask, p.now) == p.now {
 					end = max(end, min(e.Start, r.next(p.now).end))
 				}
 			}
 		}
+	}
+	if end <= p.now && p.yieldingTo(a) != nil {
+		return p.now.Add(p.lead()) // they start as soon as room has been made
 	}
 	return end
 }
 
 func (s *site) outlookInside(l *line, e Earmark) Outlook {
 	r := e.within
-	o := Outlook{Start: e.Start, Reservation: r.ID, Guaranteed: !r.AtRisk && e.inside == e.Need}
+	o := Outlook{Start: e.Start, Reservation: r.ID, Guaranteed: s.guarantees(l, e)}
 	switch {
-	case e.Start == l.shape.NotBefore:
+	case e.Start == l.shape.NotBefore && e.Start > s.p.now:
 		o.Obstacles = []Obstacle{{kind: deferral, from: e.Start}}
-	case e.Start == r.Start:
+	case e.Start == r.Start && e.Start > s.p.now:
 		o.Obstacles = []Obstacle{{kind: ownReservation, reservation: r}}
 	case e.Start > s.p.now:
-		o.Obstacles = []Obstacle{{kind: fullReservation, reservation: r}}
+		o.Obstacles = []Obstacle{s.obstacleInside(r, l.shape)}
 	default:
 		// The GPUs are its own, but those who borrowed them have their grace.
 		o.Obstacles = []Obstacle{{kind: handover}}
 		for _, a := range s.attempts {
-			if a.Stopping {
+			if a.KillAt <= s.p.now.Add(s.p.Policy.Batch.Grace) || a.Stopping {
 				o.Start = max(o.Start, a.KillAt)
 			}
 		}
+		o.Guaranteed = o.Guaranteed && o.Start < NewDeadline(o.Start, 0, s.p.Policy.Batch.Grace, r).SignalAt
 	}
 	return o
 }
 
 // namedObstacle says why a job finds no place in the reservation that it names.
 func (p *pass) namedObstacle(l *line) Obstacle {
-	for _, s := range p.sites {
+	for _, s := range p.reserved {
 		for _, r := range s.Reservations {
-			if r.ID != l.shape.Reservation {
-				continue
+			if r.ID == l.shape.Reservation {
+				return s.obstacleInside(r, l.shape)
 			}
-			t := max(p.now, r.Start, l.shape.NotBefore)
-			_, a, _ := s.within(r, l.shape, t)
-			if rule, during := p.forbidding(a, t); rule != nil {
-				return Obstacle{kind: byRule, rule: rule.Rule, from: during.start, until: during.end}
-			}
-			if a.limit <= 0 {
-				return Obstacle{kind: endingReservation, reservation: r}
-			}
-			return Obstacle{kind: fullReservation, reservation: r}
 		}
 	}
 	return Obstacle{kind: noNode, text: "its reservation's node is not connected"}
+}
+
+// obstacleInside says why a job cannot start in r at the first time that it might.
+func (s *site) obstacleInside(r *Reservation, shape Shape) Obstacle {
+	p := s.p
+	t := max(p.now, r.Start, shape.NotBefore)
+	if NewDeadline(t, 0, p.Policy.Batch.Grace, r).SignalAt <= t {
+		return Obstacle{kind: endingReservation, reservation: r}
+	}
+	start, a, _ := s.within(r, shape, t)
+	if rule, during := p.forbidding(a, t); rule != nil {
+		return rule.obstacle(during)
+	}
+	if c, at := s.timeline().firm.capping(a, t); c != nil {
+		return c.obstacle(c.next(at))
+	}
+	if rule := p.yieldingTo(a); rule != nil && t == p.now {
+		return rule.obstacle(rule.next(t))
+	}
+	if !r.AtRisk && start.Inside.GPUs == a.need.GPUs && !r.Need.Covers(a.need) {
+		return Obstacle{kind: smallReservation, reservation: r, amount: mainPart(r.Need, r.Need.Lacks(a.need))}
+	}
+	return Obstacle{kind: fullReservation, reservation: r}
 }
 
 // roughObstacle says why a job waits without looking at any node's timeline.
@@ -252,11 +279,11 @@ func (p *pass) roughObstacle(l *line) Obstacle {
 	if err := p.impossible(a); err != nil {
 		return Obstacle{kind: impossible, text: err.Error()}
 	}
-	if !slices.ContainsFunc(p.sites, func(s *site) bool { return s.Capacity.Covers(a.need) }) {
+	if !p.connected(a.need) {
 		return Obstacle{kind: noNode, text: "no node that is large enough is connected"}
 	}
 	if r, during := p.forbidding(a, p.now); r != nil {
-		return Obstacle{kind: byRule, rule: r.Rule, from: during.start, until: during.end}
+		return r.obstacle(during)
 	}
 	return Obstacle{kind: longQueue}
 }

@@ -8,14 +8,17 @@ import (
 	"github.com/roost-sched/roost/policy/timeline"
 )
 
-// fillReservations starts jobs inside the reservations that are on, and returns those that some
-// job wants. A job that does not name the reservation and whose limit reaches past its end is
-// taken only with cutShort, after it has had the chance of a place where it is not cut short.
-func (p *pass) fillReservations(cutShort bool) (wanted []ReservationID) {
+// maxTries bounds the search for a start inside one reservation.
+const maxTries = 64
+
+// fillReservations starts jobs inside the reservations that are on. A job that does not name the
+// reservation and whose limit reaches past its end is taken only with cutShort, after it has had
+// the chance of a place where it is not cut short.
+func (p *pass) fillReservations(cutShort bool) {
 	var byOwner map[string][]*line
-	for _, s := range p.sites {
+	for _, s := range p.reserved {
 		for _, r := range s.Reservations {
-			if r.Start > p.now || r.End <= p.now || r.Maintenance {
+			if !r.usable(p.now) {
 				continue
 			}
 			if byOwner == nil {
@@ -27,52 +30,118 @@ func (p *pass) fillReservations(cutShort bool) (wanted []ReservationID) {
 			var lines []*line
 			for _, user := range append([]string{r.Owner}, r.With...) {
 				for _, l := range byOwner[user] {
-					if l.mayUse(r) && !l.earmarked && (cutShort || !l.cutShortBy(r, p.World, p.now)) {
+					if r.suits(l.owner, l.shape) && !l.earmarked && (cutShort || !p.cutsShort(r, l.shape, p.now)) {
 						lines = append(lines, l)
 					}
 				}
 			}
-			if s.fill(r, lines) {
-				wanted = append(wanted, r.ID)
-			}
+			s.fill(r, lines)
 		}
 	}
-	return wanted
 }
 
-// mayUse reports whether a line's jobs belong in r: they name it, or want GPUs and no more than it has.
-func (l *line) mayUse(r *Reservation) bool {
-	if l.shape.Reservation != 0 {
-		return l.shape.Reservation == r.ID && r.Admits(l.owner)
+func (r *Reservation) usable(t Instant) bool { return r.Start <= t && t < r.End && !r.Maintenance }
+
+// suits reports whether a job belongs in r: it names it, or wants GPUs and no more than it has.
+func (r *Reservation) suits(owner string, shape Shape) bool {
+	if shape.Reservation != 0 {
+		return shape.Reservation == r.ID && r.Admits(owner)
 	}
-	return r.Admits(l.owner) && l.shape.Need.GPUs > 0 && l.shape.Need.GPUs <= r.Need.GPUs
+	return shape.Need.GPUs > 0 && shape.Need.GPUs <= r.Need.GPUs && r.Admits(owner)
 }
 
-func (l *line) cutShortBy(r *Reservation, w *World, start Instant) bool {
-	return l.shape.Reservation == 0 && l.shape.Limit > 0 && !l.shape.Elastic &&
-		NewDeadline(start, l.shape.Limit, w.Policy.Batch.Grace, r).Cut
+func (w *World) cutsShort(r *Reservation, shape Shape, start Instant) bool {
+	return shape.Reservation == 0 && shape.Limit > 0 && !shape.Elastic &&
+		NewDeadline(start, shape.Limit, w.Policy.Batch.Grace, r).Cut
 }
 
-// fill starts what it can of lines inside r, and reports whether any of them has a place there.
-func (s *site) fill(r *Reservation, lines []*line) (wanted bool) {
+// compareInside orders the jobs for a start inside r at t, before arrival is looked at. The
+// criteria, in turn: naming r, not being cut short by it, being a session, priority.
+func (w *World) compareInside(r *Reservation, t Instant, a, b Shape) int {
+	rank := func(s Shape) (rank int) {
+		for _, worse := range []bool{s.Reservation == 0, w.cutsShort(r, s, t), s.Class != config.ClassInteractive} {
+			if rank *= 2; worse {
+				rank++
+			}
+		}
+		return rank
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Priority, a.Priority), cmp.Compare(b.OwnPriority, a.OwnPriority))
+}
+
+// fill starts what it can of lines inside r. A job that only waits for borrowers to go has its
+// place kept, and so has one that names r and must wait for room.
+func (s *site) fill(r *Reservation, lines []*line) {
 	p := s.p
 	for len(p.plan.Starts) < maxStarts {
 		if lines = slices.DeleteFunc(lines, (*line).done); len(lines) == 0 {
-			break
+			return
 		}
 		l := slices.MinFunc(lines, func(a, b *line) int {
-			return cmp.Or(cmp.Compare(b.shape.Reservation, a.shape.Reservation), compareOwn(a, b, true))
+			return cmp.Or(p.compareInside(r, p.now, a.shape, b.shape), a.head().Compare(b.head()))
 		})
-		start, _, ok := s.within(r, l.shape, p.now)
-		if wanted = wanted || ok; ok && s.idle.Covers(l.shape.Need) && p.start(s, l, start) {
+		if start, a, ok := s.within(r, l.shape, p.now); ok {
+			s.want(r)
+			if !s.idle.Covers(a.need) || s.lackInside(a, start, p.now).Any() || !p.start(s, l, start) {
+				s.handOver(r, l, a, start)
+			}
 			l.advance()
 			continue
 		}
-		// While a job that names the reservation waits for its GPUs, others may not take them.
-		holdBack := l.shape.Reservation != 0 && (ok || s.share(r).Free(p.now).GPUs < l.shape.Need.GPUs)
-		lines = slices.DeleteFunc(lines, func(o *line) bool { return o == l || holdBack && o.shape.Reservation == 0 })
+		lines = slices.DeleteFunc(lines, func(o *line) bool { return o == l })
+		if l.shape.Reservation == 0 {
+			continue
+		}
+		if e, ok := s.placeIn(r, l, r.End); ok {
+			s.keepInside(l, e)
+			l.earmarked = true
+		}
 	}
-	return wanted
+}
+
+// want notes that a job has a place in r, and takes r back if it is lent.
+func (s *site) want(r *Reservation) {
+	if slices.Contains(s.wanted, r.ID) {
+		return
+	}
+	if s.wanted = append(s.wanted, r.ID); r.Lent {
+		s.p.plan.Reclaim = append(s.p.plan.Reclaim, r.ID)
+		s.line = nil
+		s.evictDue()
+	}
+}
+
+// lackInside returns what must be evicted for a start inside a reservation, beyond its own share.
+func (s *site) lackInside(a ask, start Start, t Instant) Resources {
+	beyond := a
+	beyond.need = a.need.Minus(start.Inside)
+	return s.lack(beyond, t).Max(s.overCap(a, t))
+}
+
+// handOver keeps a job's place in r while those who hold it go.
+func (s *site) handOver(r *Reservation, l *line, a ask, start Start) {
+	p := s.p
+	ready := p.now.Add(max(p.Policy.Batch.Grace, 1))
+	if want := s.lackInside(a, start, ready); want.Any() && ready < start.Deadline.SignalAt {
+		p.evictFor(l, offer{s, p.victims(s.evictable(false, ready), want), ready})
+	}
+	s.keepInside(l, s.earmarkInside(r, l, a, start, p.now))
+	p.claimed |= a.class
+	p.wakeAt(start.Deadline.SignalAt)
+}
+
+func (s *site) earmarkInside(r *Reservation, l *line, a ask, start Start, t Instant) Earmark {
+	return Earmark{
+		Job: l.head(), Owner: l.owner, Node: s.Name, Need: a.need, Start: t,
+		End: start.Deadline.KillAt, ask: a, within: r, inside: start.Inside,
+	}
+}
+
+func (s *site) keepInside(l *line, e Earmark) {
+	if s.p.forecast != nil {
+		s.p.forecast.record(e.Job, s.outlookInside(l, e))
+	}
+	s.keep(e)
 }
 
 // share returns what is free of a reservation over time.
@@ -99,11 +168,17 @@ func (s *site) within(r *Reservation, shape Shape, t Instant) (Start, ask, bool)
 	if r.AtRisk {
 		usable.End = min(r.End, s.leftovers().FirstShort(t, shape.Need))
 	}
-	start := Start{Limit: shape.Limit, Reservation: r.ID, Deadline: NewDeadline(t, shape.Limit, p.Policy.Batch.Grace, &usable)}
+	a := ask{class: shape.Class, need: shape.Need, limit: shape.Limit, inside: true}
+	for _, rule := range p.rules {
+		if shape.Elastic && rule.MaxTime > 0 && rule.binds(a) && rule.next(t).start < min(r.End, t.Add(a.limit)) {
+			a.limit = min(a.limit, rule.MaxTime)
+		}
+	}
+	start := Start{Limit: a.limit, Reservation: r.ID, Deadline: NewDeadline(t, a.limit, p.Policy.Batch.Grace, &usable)}
 	end := start.Deadline.KillAt
-	a := ask{class: shape.Class, need: shape.Need, inside: true, limit: start.Deadline.SignalAt.Sub(t), span: end.Sub(t)}
+	a.span = end.Sub(t)
 	a.brief = min(a.span, p.lead()+shortestRun)
-	if a.limit <= 0 {
+	if start.Deadline.SignalAt <= t {
 		return start, a, false
 	}
 	start.Inside = shape.Need.Min(s.share(r).Least(t, end)).Max(Resources{})
@@ -115,38 +190,40 @@ func (s *site) within(r *Reservation, shape Shape, t Instant) (Start, ask, bool)
 		forbidden == nil && capped == nil && (t > p.now || p.yieldingTo(a) == nil)
 }
 
-// leftovers returns what is left for the reservations at risk once the sound ones are served.
+// leftovers returns what is left for the reservations at risk once all that is sound is served.
 func (s *site) leftovers() *timeline.Profile {
-	left := timeline.New(s.Capacity)
+	left := s.timeline().firm.free.Clone()
 	for _, r := range s.Reservations {
 		if !r.AtRisk {
-			left.Take(r.Start, r.End, s.takes(r))
 			continue
 		}
+		left.Give(max(s.p.now, r.Start), r.End, r.Need)
 		for _, a := range s.attempts {
 			if a.Reservation == r.ID {
 				left.Take(s.p.now, a.KillAt, a.Inside)
+			}
+		}
+		for _, e := range s.earmarks {
+			if e.within == r {
+				left.Take(e.Start, e.End, e.inside)
 			}
 		}
 	}
 	return left
 }
 
-// lend opens unused reservations to opportunistic jobs, and takes back those that a job wants.
-func (p *pass) lend(wanted []ReservationID) {
+// lend opens unused reservations to opportunistic jobs.
+func (p *pass) lend() {
 	after := p.Policy.Reservations.LendAfter
-	for _, s := range p.sites {
+	for _, s := range p.reserved {
 		for _, r := range s.Reservations {
-			if r.Start > p.now || r.End <= p.now || r.Maintenance {
+			if !r.usable(p.now) || slices.Contains(s.wanted, r.ID) {
 				continue
 			}
-			used := slices.Contains(wanted, r.ID) ||
-				slices.ContainsFunc(s.attempts, func(a *Attempt) bool { return a.Reservation == r.ID })
+			used := slices.ContainsFunc(s.attempts, func(a *Attempt) bool { return a.Reservation == r.ID })
 			switch at := r.UsedAt.Add(after); {
-			case r.Lent && (used || after == config.Never):
-				p.plan.Reclaim = append(p.plan.Reclaim, r.ID)
-				s.reclaimed, s.line = append(s.reclaimed, r.ID), nil
-				s.evictDue()
+			case r.Lent && after == config.Never:
+				s.want(r)
 			case r.Lent || used:
 			case at <= p.now:
 				p.plan.Lend = append(p.plan.Lend, r.ID)
@@ -158,29 +235,54 @@ func (p *pass) lend(wanted []ReservationID) {
 }
 
 // placeInside finds the first place in a reservation for the head of a line, no later than a time.
-func (p *pass) placeInside(l *line, latest Instant) (at *site, e Earmark, found bool) {
-	for _, s := range p.sites {
+func (p *pass) placeInside(l *line, latest Instant) (at *site, first Earmark, found bool) {
+	for _, s := range p.reserved {
 		for _, r := range s.Reservations {
-			if r.End <= p.now || r.Start > latest || !l.mayUse(r) {
+			if r.Start > latest || !r.suits(l.owner, l.shape) {
 				continue
 			}
-			from, share := max(p.now, r.Start, l.shape.NotBefore), s.share(r)
-			// With its GPUs alone the job may find CPUs outside; failing that it waits for r's own.
-			for _, need := range []Resources{{GPUs: l.shape.Need.GPUs}, l.shape.Need.Min(r.Need)} {
-				t := share.Earliest(from, 0, need)
-				if t > latest || t >= r.End || found && t == latest {
-					break
-				}
-				if start, a, ok := s.within(r, l.shape, t); ok {
-					at, latest, found = s, t, true
-					e = Earmark{
-						Job: l.head(), Owner: l.owner, Node: s.Name, Need: a.need, Start: t,
-						End: start.Deadline.KillAt, ask: a, within: r, inside: start.Inside,
-					}
-					break
-				}
+			if e, ok := s.placeIn(r, l, latest); ok {
+				at, first, found, latest = s, e, true, e.Start-1
 			}
 		}
 	}
-	return at, e, found
+	return at, first, found
+}
+
+func (s *site) placeIn(r *Reservation, l *line, latest Instant) (Earmark, bool) {
+	share := s.share(r)
+	t := max(s.p.now, r.Start, l.shape.NotBefore)
+	for range maxTries {
+		if t = share.Earliest(t, 0, Resources{GPUs: l.shape.Need.GPUs}); t > latest || t >= r.End {
+			break
+		}
+		if start, a, ok := s.within(r, l.shape, t); ok {
+			return s.earmarkInside(r, l, a, start, t), true
+		}
+		t = s.nextEnd(t)
+	}
+	return Earmark{}, false
+}
+
+// nextEnd returns the first time after t at which something that may be in a job's way ends.
+func (s *site) nextEnd(t Instant) Instant {
+	next := Forever
+	ends := func(at Instant) {
+		if at > t {
+			next = min(next, at)
+		}
+	}
+	for _, a := range s.attempts {
+		ends(a.KillAt)
+	}
+	for _, e := range s.earmarks {
+		ends(e.End)
+	}
+	for _, r := range s.Reservations {
+		ends(r.End)
+	}
+	for _, r := range s.p.rules {
+		ends(r.next(t).end)
+	}
+	return next
 }

@@ -28,6 +28,7 @@ const (
 	deferral
 	ownReservation
 	fullReservation
+	smallReservation
 	endingReservation
 	noNode
 	impossible
@@ -57,23 +58,37 @@ func (s *site) lastObstacle(a ask, start Instant) Obstacle {
 // obstacle returns what keeps a job from starting here at t.
 func (s *site) obstacle(a ask, t Instant) Obstacle {
 	if r, during := s.p.forbidding(a, t); r != nil {
-		return Obstacle{kind: byRule, rule: r.Rule, from: during.start, until: during.end}
+		return r.obstacle(during)
 	}
 	l := s.layer(a)
 	if at := l.free.FirstShort(t, a.need); at == t || at < t.Add(a.span) {
 		return s.blame(a, at, l.free.Free(at).Lacks(a.need), at > t)
 	}
 	if c, at := l.capping(a, t); c != nil {
-		during := c.next(at)
-		return Obstacle{kind: byRule, rule: c.Rule, from: during.start, until: during.end}
+		return c.obstacle(c.next(at))
 	}
 	if e := s.crossed(a, t); e != nil {
 		return e.obstacle(a.need)
 	}
-	if t == s.p.now {
-		return Obstacle{kind: handover}
+	if t > s.p.now {
+		return Obstacle{}
 	}
-	return Obstacle{}
+	// It would fit now, but perhaps no longer once others have had their grace.
+	if at := s.cleared(a, t); at > t {
+		if o := s.obstacle(a, at); o.kind != unknown {
+			return o
+		}
+	}
+	for _, e := range s.earmarks {
+		if a.opportunistic && e.Start <= t.Add(a.span) && e.Need.Shares(s.lack(a, t)) {
+			return e.obstacle(a.need)
+		}
+	}
+	return Obstacle{kind: handover}
+}
+
+func (r *rule) obstacle(during period) Obstacle {
+	return Obstacle{kind: byRule, rule: r.Rule, from: during.start, until: during.end}
 }
 
 // blame picks a span that holds some of what is lacking at a time: with begins, one that starts

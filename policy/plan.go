@@ -57,7 +57,7 @@ type Eviction struct {
 const (
 	// maxStarts bounds one pass, and so one log entry. The next pass follows at once.
 	maxStarts = 2048
-	// maxEarmarks bounds the earmarks for sessions and for jobs that wait on the calendar.
+	// maxEarmarks bounds the earmarks for sessions, for aged jobs and for jobs that wait on the calendar.
 	maxEarmarks = 16
 )
 
@@ -67,8 +67,9 @@ type pass struct {
 	now   Instant
 	rules []*rule
 	sites []*site
-	open  []*site // those with something idle
-	plan  Plan
+	// open holds the sites with something idle, and reserved those with reservations.
+	open, reserved []*site
+	plan           Plan
 
 	// Each group of the queue has a line in one of these. Named ones name a reservation; fillers are opportunistic.
 	deferred, named, regular, fillers []*line
@@ -93,11 +94,17 @@ func (w *World) Plan(now Instant, online func(node string) bool) Plan {
 	return p.plan
 }
 
-func (w *World) newPass(now Instant, online func(string) bool) *pass {
+// barePass returns a pass that knows the rules and has looked at no node.
+func (w *World) barePass(now Instant) *pass {
 	p := &pass{World: w, now: now, plan: Plan{Wake: Forever}}
 	for i := range w.Policy.Rules {
 		p.rules = append(p.rules, &rule{Rule: &w.Policy.Rules[i], now: now})
 	}
+	return p
+}
+
+func (w *World) newPass(now Instant, online func(string) bool) *pass {
+	p := w.barePass(now)
 	sites := make([]site, len(w.Nodes))
 	p.sites = make([]*site, 0, len(sites))
 	for i, n := range w.Nodes {
@@ -108,6 +115,9 @@ func (w *World) newPass(now Instant, online func(string) bool) *pass {
 		p.sites = append(p.sites, &sites[i])
 		if sites[i].idle.CPUs > 0 {
 			p.open = append(p.open, &sites[i])
+		}
+		if len(n.Reservations) > 0 {
+			p.reserved = append(p.reserved, &sites[i])
 		}
 	}
 	return p
@@ -121,16 +131,17 @@ func (p *pass) run() {
 		s.evictDue()
 	}
 	// 2. Reservations go to their owners' jobs.
-	wanted := p.fillReservations(false)
+	p.fillReservations(false)
 	// 3. Sessions, then the queue, with earmarks for the blocked and backfill around them.
 	p.age(p.regular)
 	p.schedule(p.regular)
 	// 4. Owners' jobs that found no place for their whole limit take what is left of a reservation.
-	wanted = append(wanted, p.fillReservations(true)...)
-	p.lend(wanted)
+	p.fillReservations(true)
+	p.lend()
 	// 5. Opportunistic jobs fill every gap.
 	p.schedule(p.fillers)
 	p.giveUp()
+	p.wakeToMakeRoom()
 	if len(p.Queue.groups) > 0 {
 		for _, r := range p.rules {
 			during := r.next(p.now)
@@ -192,10 +203,11 @@ func (p *pass) schedule(lines []*line) {
 		}
 		failed[a] = true
 		o.drop()
-		if !backfilling && !a.opportunistic && p.earmark(l, a) {
+		// Every aged job gets an earmark, or a long job could backfill in front of the second.
+		if !backfilling && !a.opportunistic && p.earmark(l, a) && (!o.agedNext() || p.blocked > maxEarmarks) {
 			backfilling = true
 			most := p.mostRoom()
-			o.dropAll(func(l *line) bool { return l.tier() > tierSession && !most.Covers(l.shape.Need) })
+			o.backfill(func(l *line) bool { return l.tier() > tierSession && !most.Covers(l.shape.Need) })
 		}
 	}
 }
@@ -224,9 +236,6 @@ func (p *pass) start(s *site, l *line, start Start) bool {
 	}
 	shape := l.shape
 	shape.Limit = start.Limit
-	if start.Deadline.Cut {
-		shape.Limit = start.Deadline.SignalAt.Sub(p.now)
-	}
 	s.add(&Attempt{
 		Job: start.Job, Owner: l.owner, Shape: shape, GPUs: start.GPUs, Start: p.now,
 		KillAt: start.Deadline.KillAt, Reservation: start.Reservation, Inside: start.Inside,
@@ -272,10 +281,14 @@ func (p *pass) earmark(l *line, a ask) bool {
 	if s == nil || start == Forever && p.impossible(a) != nil {
 		return false
 	}
-	if start != Forever {
-		if _, _, inside := p.placeInside(l, start); inside {
-			return false
-		}
+	// A job that will be inside a reservation first needs none. Behind jobs with no limit there is
+	// no telling which comes first, unless the reservation is on.
+	latest := start
+	if start == Forever {
+		latest = p.now
+	}
+	if _, _, inside := p.placeInside(l, latest); inside {
+		return false
 	}
 	last := s.lastObstacle(a, start)
 	p.forecast.expect(s, l, a, start, true)
@@ -283,9 +296,6 @@ func (p *pass) earmark(l *line, a ask) bool {
 	p.plan.Earmarks = append(p.plan.Earmarks, e)
 	l.earmarked = true
 	p.wakeAt(start)
-	if s.soft {
-		p.wakeAt(start.Add(-p.Policy.Batch.Grace)) // in time to evict for it
-	}
 	return l.tier() > tierSession && !last.calendar()
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Possible returns why no node or window could ever take a job, or nil.
 func (w *World) Possible(shape Shape, now Instant) error {
-	p := w.newPass(now, func(string) bool { return false })
+	p := w.barePass(now)
 	if shape.Reservation != 0 {
 		return w.largeEnough(shape.Need)
 	}
@@ -30,6 +30,11 @@ func (p *pass) impossible(a ask) error {
 	}
 	p.verdicts[a] = err
 	return err
+}
+
+// connected reports whether a node that is large enough can be given orders.
+func (p *pass) connected(need Resources) bool {
+	return slices.ContainsFunc(p.sites, func(s *site) bool { return s.Capacity.Covers(need) })
 }
 
 // largeEnough counts lost nodes too, since they may come back.
@@ -74,7 +79,7 @@ func (p *pass) everAllowed(a ask) error {
 		obstacle = empty.obstacle(a, p.now)
 	}
 	r := obstacle.rule
-	text := "rule " + r.Name + " " + r.Describe()
+	text := ruleTitle(r) + " " + r.Describe()
 	switch {
 	case obstacle.until != Forever && a.limit > 0:
 		text += ", and leaves no gap for a job of " + units.FormatDuration(a.limit)
@@ -88,8 +93,8 @@ func (p *pass) everAllowed(a ask) error {
 
 // Threat says what may evict a job that has no limit, or a limit that a rule does not wait for.
 // It returns "" if nothing on the calendar would.
-func (w *World) Threat(owner string, shape Shape, now Instant) string {
-	p := w.newPass(now, func(string) bool { return true })
+func (w *World) Threat(shape Shape, now Instant) string {
+	p := w.barePass(now)
 	a := p.ask(shape)
 	if shape.Reservation != 0 || a.opportunistic {
 		return ""
@@ -106,13 +111,14 @@ func (w *World) Threat(owner string, shape Shape, now Instant) string {
 	for _, r := range p.rules {
 		capped := r.LeaveGPUs > 0 && a.need.GPUs > 0 && !r.inForce(start)
 		if at := r.next(start).start; r.binds(a) && r.evicts(a) && (r.forbids(a) || capped) && at < first {
-			first, threat = at, "rule "+r.Name
+			first, threat = at, ruleTitle(r.Rule)
 		}
 	}
-	for _, s := range p.sites {
-		for _, r := range s.Reservations {
-			room := s.timeline().firm.free.Free(max(r.Start, now))
-			if a.limit == 0 && r.Start > start && r.Start < first && s.Capacity.Covers(a.need) && !room.Covers(a.need) && !r.Admits(owner) {
+	for _, n := range w.Nodes {
+		for _, r := range n.Reservations {
+			// It does not start ahead of a reservation that leaves it less than min_run.
+			if a.limit == 0 && r.Start >= start.Add(a.span) && r.Start < first && n.Capacity.Covers(a.need) &&
+				!w.settled(n, now).timeline().firm.free.Free(r.Start).Covers(a.need) {
 				first, threat = r.Start, r.title()
 			}
 		}

@@ -29,19 +29,50 @@ func (p *pass) makeRoom(l *line, a ask, hopeless bool) bool {
 	if !ok {
 		return false
 	}
-	if len(best.victims) > 0 {
-		kind := "job "
-		if a.class == config.ClassInteractive {
-			kind = "session "
-		}
-		p.evict(best.site, best.victims, Eviction{
-			KillAt: best.ready, For: l.head(), Reason: "for " + kind + l.head().String() + " of " + l.owner,
-		})
+	if _, _, inside := p.placeInside(l, best.ready); inside {
+		return false
 	}
+	p.evictFor(l, best)
 	p.forecast.expect(best.site, l, a, best.ready, true)
 	p.plan.Earmarks = append(p.plan.Earmarks, best.site.earmark(l, a, best.ready))
-	p.wakeAt(best.ready)
 	return true
+}
+
+// evictFor takes up an offer. It sets no alarm, since the victims' exits are events.
+func (p *pass) evictFor(l *line, o offer) {
+	kind := "job "
+	if l.shape.Class == config.ClassInteractive {
+		kind = "session "
+	}
+	if len(o.victims) > 0 {
+		p.evict(o.site, o.victims, Eviction{KillAt: o.ready, For: l.head(), Reason: "for " + kind + l.head().String() + " (" + l.owner + ")"})
+	}
+}
+
+// wakeToMakeRoom sets the alarm for a grace before anything ends, where a waiting job could evict
+// then and so start just as it does.
+func (p *pass) wakeToMakeRoom() {
+	waits, preempts := false, false
+	for _, l := range p.regular {
+		if !l.done() {
+			waits, preempts = true, preempts || p.preemptsAt(l) <= p.now
+		}
+	}
+	before := func(end Instant) { p.wakeAt(end.Add(-p.Policy.Batch.Grace)) }
+	for _, s := range p.sites {
+		if !waits || !s.soft && !preempts {
+			continue
+		}
+		for _, a := range s.attempts {
+			before(a.KillAt)
+		}
+		for _, r := range s.Reservations {
+			before(r.End)
+		}
+		for _, r := range p.rules {
+			before(r.next(p.now).end)
+		}
+	}
 }
 
 // preemptsAt is when the head of a line may begin to evict batch and grid jobs.
@@ -79,28 +110,24 @@ func (s *site) offer(a ask, preempts bool, t Instant) (offer, bool) {
 		r, _ := p.forbidding(a, at)
 		return r == nil && s.canStart(a, at)
 	}
-	var gone Instant
+	ready := t.Add(max(p.Policy.Batch.Grace, 1))
+	gone := Forever
 	for _, b := range s.attempts {
-		if b.Stopping {
-			gone = max(gone, b.KillAt, t+1)
+		if at := max(b.KillAt, t+1); (b.Stopping || at <= ready) && at < gone && works(s, at) {
+			gone = at
 		}
 	}
-	if gone != 0 && works(s, gone) {
+	if gone != Forever {
 		return offer{site: s, ready: gone}, true
 	}
-	ready := t.Add(max(p.Policy.Batch.Grace, 1))
 	if !preempts && !s.fits(a, ready) {
 		return offer{}, false
 	}
-	want := s.room(a, ready).Lacks(a.need)
+	want := s.lack(a, ready)
 	if preempts {
 		want = want.Max(s.timeline().firm.free.Least(ready, ready.Add(a.span)).Lacks(a.need))
 	}
-	candidates := slices.DeleteFunc(slices.Clone(s.attempts), func(b *Attempt) bool {
-		preemptible := preempts && b.Reservation == 0 && b.Shape.Class != config.ClassInteractive
-		// An attempt with no ID starts in this very pass.
-		return b.ID == 0 || b.Stopping || b.KillAt <= ready || !p.yielding(b) && !preemptible
-	})
+	candidates := s.evictable(preempts, ready)
 	if !want.Any() || !total(candidates).Covers(want) {
 		return offer{}, false
 	}
@@ -109,4 +136,13 @@ func (s *site) offer(a ask, preempts bool, t Instant) (offer, bool) {
 	trial := *s
 	trial.stop(victims, ready)
 	return offer{s, victims, ready}, works(&trial, ready)
+}
+
+// evictable lists the attempts that a job may evict, and that would not be gone by a time anyway.
+func (s *site) evictable(preempts bool, by Instant) []*Attempt {
+	return slices.DeleteFunc(slices.Clone(s.attempts), func(a *Attempt) bool {
+		preemptible := preempts && a.Reservation == 0 && a.Shape.Class != config.ClassInteractive
+		// An attempt with no ID starts in this very pass.
+		return a.ID == 0 || a.Stopping || a.KillAt <= by || !s.p.yielding(a) && !preemptible
+	})
 }

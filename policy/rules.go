@@ -151,7 +151,7 @@ func (p *pass) yieldingTo(a ask) *rule {
 }
 
 // waiting reports whether a job of those classes waits for resources. One that is deferred, waits
-// for its reservation or is kept out by a rule would gain nothing from others yielding to it.
+// for its reservation, is kept out by a rule or has no node would gain nothing from others yielding to it.
 func (p *pass) waiting(classes config.Classes) bool {
 	if p.claimed.Has(classes) {
 		return true
@@ -162,7 +162,11 @@ func (p *pass) waiting(classes config.Classes) bool {
 	}
 	l = nil
 	for _, candidate := range p.regular {
-		if !candidate.done() && classes.Has(candidate.shape.Class) && p.allowedFrom(p.ask(candidate.shape), p.now) == p.now {
+		if candidate.done() || !classes.Has(candidate.shape.Class) {
+			continue
+		}
+		a := p.ask(candidate.shape)
+		if p.allowedFrom(a, p.now) == p.now && p.impossible(a) == nil && p.connected(a.need) {
 			l = candidate
 			break
 		}

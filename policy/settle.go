@@ -66,7 +66,7 @@ func (s *site) settleSpare() {
 	s.line.spare = &spare
 }
 
-func (s *site) lent(r *Reservation) bool { return r.Lent && !slices.Contains(s.reclaimed, r.ID) }
+func (s *site) lent(r *Reservation) bool { return r.Lent && !slices.Contains(s.wanted, r.ID) }
 
 // end returns when an attempt will be gone, as far as the timeline has been settled.
 func (s *site) end(a *Attempt) Instant {
@@ -157,7 +157,7 @@ func (s *site) evictDue() {
 
 func (c cut) reason() string {
 	if c.rule != nil {
-		return "by rule " + c.rule.Name
+		return "by " + ruleTitle(c.rule.Rule)
 	}
 	return "for " + c.reservation.title()
 }

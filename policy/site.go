@@ -17,8 +17,8 @@ type site struct {
 	idle Resources
 	// soft is set where an attempt is stopping or may be evicted by anything.
 	soft bool
-	// reclaimed lists lent reservations that this pass takes back.
-	reclaimed []ReservationID
+	// wanted lists the reservations in which this pass has a place for a job. Lent ones are taken back.
+	wanted []ReservationID
 
 	line *siteLine // nil until built
 }

@@ -166,6 +166,8 @@ func (w *World) lead() time.Duration { return w.Policy.Batch.Grace + w.margin() 
 // evictableFrom is the first time for which a reservation can have an attempt's resources.
 func (w *World) evictableFrom(a *Attempt, now Instant) Instant {
 	switch {
+	case a.Stopping:
+		return a.KillAt
 	case w.yielding(a):
 		return min(a.KillAt, now.Add(w.lead()))
 	case a.unlimited():

@@ -80,7 +80,9 @@ func (d *Decision) failNamed(r *logv1.Reservation) {
 
 // rehome moves the reservations that their nodes cannot keep, or tells their owners.
 func (d *Decision) rehome() {
-	for _, change := range d.s.World().Rehome(d.now) {
+	changes, wake := d.s.World().Rehome(d.now)
+	d.wakeAt(wake)
+	for _, change := range changes {
 		r := d.changeReservation(uint64(change.Reservation.ID))
 		moved := r.Node != change.Node
 		r.Node, r.AtRisk = change.Node, change.AtRisk

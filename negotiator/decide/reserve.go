@@ -179,12 +179,14 @@ func (d *Decision) extendAttempts(r *logv1.Reservation, b policy.Booking, oldEnd
 		more.Need.CPUs += int64(job.Terms.Cpus - a.InsideCpus)
 		more.Need.MemoryMiB += int64(job.Terms.MemoryMib - a.InsideMemoryMib)
 		place, err := d.s.World().FindPlace(more, oldEnd, d.now)
-		if d.signalled(a) || r.AtRisk != "" || err != nil || place.Start > oldEnd {
+		later := policy.NewDeadline(policy.Instant(a.StartedAt), time.Duration(a.Limit), time.Duration(a.Grace), planned)
+		if d.signalled(a) || r.AtRisk != "" || err != nil || place.Start > oldEnd ||
+			!d.s.World().Permits(place.Node, state.JobID(job), later.KillAt, d.now) {
 			d.warn("job %s cannot be given the extra time, and still stops by %s", state.JobID(job), d.clock(a.Stop.KillAt))
 			continue
 		}
 		b = more
-		d.change(job).Attempt.Stop = deadline(policy.NewDeadline(policy.Instant(a.StartedAt), time.Duration(a.Limit), time.Duration(a.Grace), planned))
+		d.change(job).Attempt.Stop = deadline(later)
 	}
 }
 

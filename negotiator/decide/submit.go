@@ -114,7 +114,7 @@ func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.
 	if len(d.Warnings) > 0 {
 		return nil
 	}
-	if threat := w.Threat(sub.Owner, shape, d.now); threat != "" && shape.Limit == 0 {
+	if threat := w.Threat(shape, d.now); threat != "" && shape.Limit == 0 {
 		d.warn("the job has no time limit, so if it is still running it may be evicted for %s, and run again later; --time would protect it", threat)
 	} else if threat != "" {
 		d.warn("if the job is still running it may be evicted for %s, and run again later", threat)

@@ -53,21 +53,29 @@ func park(next *logv1.Status, in roostv1.JobState, reason string) {
 	next.Attempt, next.ExitCode, next.Signal, next.EndedAt = nil, nil, 0, 0
 }
 
-// requeue lets a job that was stopped run again, unless the reservation that it names is over.
-func (d *Decision) requeue(b *logv1.Block, next *logv1.Status, reason string) {
-	if id := b.Terms.Reservation; id != 0 {
-		if r := d.s.Reservation(id); r == nil || state.Over(r) {
-			d.end(b, next, failed, overReason(r))
-			return
-		}
+// outlived fails a job whose named reservation is over, since nothing could ever start it again.
+func (d *Decision) outlived(b *logv1.Block, next *logv1.Status) bool {
+	r := d.s.Reservation(b.Terms.Reservation)
+	if b.Terms.Reservation == 0 || r != nil && !state.Over(r) {
+		return false
 	}
-	park(next, idle, reason)
-	d.jobEvent(config.EventJobEvicted, b, "is back in the queue: "+reason)
+	d.end(b, next, failed, overReason(r))
+	return true
+}
+
+// requeue lets a job that was stopped run again.
+func (d *Decision) requeue(b *logv1.Block, next *logv1.Status, reason string) {
+	if !d.outlived(b, next) {
+		park(next, idle, reason)
+		d.jobEvent(config.EventJobEvicted, b, "is back in the queue: "+reason)
+	}
 }
 
 func (d *Decision) hold(b *logv1.Block, next *logv1.Status, reason string) {
-	park(next, held, reason)
-	d.jobEvent(config.EventJobHeld, b, reason)
+	if !d.outlived(b, next) {
+		park(next, held, reason)
+		d.jobEvent(config.EventJobHeld, b, reason)
+	}
 }
 
 // stop tells a running job to stop now, and returns its status. It never puts off an earlier kill.

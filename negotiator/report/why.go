@@ -22,6 +22,7 @@ func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters de
 	case sub.Queued(b):
 		about := subject(sub, b, b.First)
 		outlook := w.Forecast(now, starters.Online, &about).Outlook(about)
+		outlook.Guaranteed = outlook.Guaranteed && !latecomers(s, about, outlook)
 		reply.Reason = w.Explain(about.Shape, outlook, now)
 		if st.Reason != "" {
 			reply.Reason += " Its last attempt: " + st.Reason + "."
@@ -38,6 +39,18 @@ func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters de
 		reply.Reason = fmt.Sprintf("It ended at %s: %s.", w.Clock(policy.Instant(st.EndedAt), now), cmp.Or(reason, "exit status 0"))
 	}
 	return reply
+}
+
+// latecomers reports whether a job that the planner cannot see coming may take a reservation first:
+// one that waits for another job, or may be retried.
+func latecomers(s *state.State, about policy.Subject, outlook policy.Outlook) bool {
+	r := state.Planned(s.Reservation(uint64(outlook.Reservation)))
+	return slices.ContainsFunc(s.Submissions(), func(sub *state.Submission) bool {
+		return r.Admits(sub.Owner) && slices.ContainsFunc(sub.Blocks, func(b *logv1.Block) bool {
+			unseen := len(sub.After) > 0 || state.Running(b) && b.Status.RetriesUsed < b.Terms.Retries
+			return unseen && s.World().MayPrecede(r, subject(sub, b, b.First), about, outlook.Start)
+		})
+	})
 }
 
 func whyRunning(w *policy.World, b *logv1.Block, now policy.Instant) string {

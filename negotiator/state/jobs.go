@@ -159,9 +159,6 @@ func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
 	if a.Stop != nil {
 		planned.KillAt = policy.Instant(a.Stop.KillAt)
 	}
-	if a.Stop.GetCause() == logv1.Cause_CAUSE_RESERVATION_END {
-		planned.Shape.Limit = time.Duration(a.Stop.SignalAt - a.StartedAt)
-	}
 	s.attempts[a.Id] = b
 	s.nodes[a.Node].add(planned)
 }

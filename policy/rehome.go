@@ -1,0 +1,114 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/roost-sched/roost/policy/timeline"
+)
+
+// Rehoming is a change of a reservation's fortunes.
+type Rehoming struct {
+	Reservation *Reservation
+	// Node is where it is now to be. AtRisk says why that node cannot keep it, or is "".
+	Node, AtRisk string
+}
+
+// Rehome checks that each reservation's node can still keep it. One that cannot be kept moves if
+// there is a place, and is otherwise at risk until there is. wake is when one comes in sight.
+func (w *World) Rehome(now Instant) (changes []Rehoming, wake Instant) {
+	wake = Forever
+	for _, n := range w.Nodes {
+		if len(n.Reservations) == 0 {
+			continue
+		}
+		unkept := w.unkept(n, now)
+		for _, r := range n.Reservations {
+			why, short := unkept[r.ID]
+			if short {
+				other, at := w.otherHome(n, r, now)
+				if at <= now {
+					// One move at a time, so that the next is found with this one in place.
+					return append(changes, Rehoming{Reservation: r, Node: other.Name}), now
+				}
+				wake = min(wake, at)
+			}
+			if short != r.AtRisk && r.End > now {
+				changes = append(changes, Rehoming{r, n.Name, why})
+			}
+		}
+	}
+	return changes, wake
+}
+
+// unkept serves maintenance first, then the reservations that were sound, oldest first.
+func (w *World) unkept(n *Node, now Instant) (unkept map[ReservationID]string) {
+	free := timeline.New(n.Capacity)
+	for _, a := range n.Attempts {
+		if !a.Stopping && !a.unlimited() && !w.yielding(a) {
+			free.Take(now, a.KillAt, n.outside(a, now))
+		}
+	}
+	rank := func(r *Reservation) int {
+		switch {
+		case r.Maintenance:
+			return 0
+		case r.AtRisk:
+			return 2
+		default:
+			return 1
+		}
+	}
+	inTurn := slices.SortedFunc(slices.Values(n.Reservations), func(a, b *Reservation) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.ID, b.ID))
+	})
+	for _, r := range inTurn {
+		start := max(now, r.Start)
+		lack := free.Least(start, r.End).Lacks(r.Need)
+		if r.Maintenance || r.End <= now || !n.Lost && !lack.Any() {
+			free.Take(start, r.End, n.takes(r))
+			continue
+		}
+		if unkept == nil {
+			unkept = map[ReservationID]string{}
+		}
+		closed := slices.IndexFunc(inTurn, func(m *Reservation) bool { return m.Maintenance && m.Start < r.End && start < m.End })
+		switch {
+		case n.Lost:
+			unkept[r.ID] = "node " + n.Name + " is lost"
+		case closed >= 0:
+			unkept[r.ID] = inTurn[closed].title() + " closes node " + n.Name
+		default:
+			unkept[r.ID] = "node " + n.Name + " is " + Describe(mainPart(lack, lack)) + " short"
+		}
+	}
+	return unkept
+}
+
+// otherHome returns the first node to which r can move, and when, or Forever.
+func (w *World) otherHome(n *Node, r *Reservation, now Instant) (home *Node, at Instant) {
+	if !n.Lost && slices.ContainsFunc(n.Attempts, func(a *Attempt) bool { return a.Reservation == r.ID }) {
+		return nil, Forever // its jobs are better off where they are
+	}
+	// One that is on already can wait for evictions, which is better than having nothing.
+	start, first := max(r.Start, now.Add(w.lead())), r.End
+	for _, other := range w.Nodes {
+		if other == n || other.Lost || !other.Capacity.Covers(r.Need) {
+			continue
+		}
+		free, from := w.promised(other, false, now), start
+		for short := free.FirstShort(from, r.Need); short < r.End; short = free.FirstShort(from, r.Need) {
+			from = free.Earliest(short, 0, r.Need)
+		}
+		if from < first {
+			home, first = other, from
+		}
+		if home != nil && first == start {
+			return home, now
+		}
+	}
+	if home == nil {
+		return nil, Forever
+	}
+	return home, first.Add(-w.lead())
+}
