@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -67,12 +68,24 @@ func (a Account) standing(now Instant) float64 {
 	return a.used(now) + float64(a.Held)*lookAhead.Seconds()
 }
 
-// predict guesses how long a job with a limit will run. It orders the queue and promises nothing.
-func (a Account) predict(limit time.Duration) time.Duration {
-	if a.Runs[1] == 0 {
-		return limit
+// lean is the use that a job with a limit counts as before it has run. It orders the queue and
+// promises nothing.
+//
+// Length alone adds less than one start does, so it only decides between users who are level, and
+// one-GPU jobs go by fair share. A wide job adds its predicted use, several times over as it gets
+// wider, because the node stands partly idle while room is gathered for it.
+func (a Account) lean(need Resources, limit time.Duration) float64 {
+	length, drain := limit.Seconds(), 0.0
+	// A newcomer has no runs to predict from, and is not held to a limit that may be generous.
+	if a.Runs[1] > 0 {
+		// The geometric mean, since run times differ by orders of magnitude.
+		length = min(length, math.Sqrt(a.Runs[0].Seconds()*a.Runs[1].Seconds()))
+		drain = length * (math.Sqrt(float64(width(need))) - 1)
 	}
-	return min(limit, (a.Runs[0]+a.Runs[1])/2)
+	return float64(weight(need)) * (lookAhead.Seconds()*length/(length+halfLife.Seconds()) + drain)
 }
+
+// width counts a job's GPUs, or its CPUs if it has none.
+func width(r Resources) int64 { return max(cmp.Or(r.GPUs, r.CPUs), 1) }
 
 func weight(r Resources) int64 { return r.CPUs + cpusPerGPU*r.GPUs }

@@ -11,13 +11,16 @@ import (
 // order hands out lines, best first. The criteria, in turn:
 //
 //  1. The tier: jobs that others were evicted for, sessions, aged jobs, the rest.
-//  2. Between users, under the fair queue and for the rest only: recent use, plus the predicted
-//     cost of the job if it has a limit.
-//  3. Among one user's jobs, under the fair queue: priority.
+//  2. Between users, under the fair queue: aged jobs by when their ageing began, and the rest by
+//     their owners' recent use. Between two jobs with limits, each one's lean is added to that.
+//  3. Among one user's jobs, under the fair queue: priority. Then, once the earmark is given and if
+//     all of them have limits, the shortest limit.
 //  4. Arrival.
 type order struct {
-	fair  bool
-	lanes ranked[*lane]
+	fair bool
+	// A lane is filed by whether its best job leans. In one heap a job with no limit, having no
+	// lean, would beat every job that declares one.
+	leaning, plain ranked[*lane]
 }
 
 // lane is one user's lines.
@@ -26,9 +29,9 @@ type lane struct {
 	standing float64
 	lines    ranked[*line]
 	// Of the best line:
-	tier  int
-	score float64
-	head  JobID
+	tier        int
+	score, lean float64
+	head        JobID
 }
 
 const (
@@ -53,17 +56,11 @@ func (l *line) tier() int {
 
 func (p *pass) newOrder(lines []*line) *order {
 	o := &order{fair: p.Policy.Queue == config.Fair}
-	o.lanes.before = func(a, b *lane) bool {
-		if a.tier != b.tier {
-			return a.tier < b.tier
-		}
-		if a.score != b.score {
-			return a.score < b.score
-		}
-		return a.head.Compare(b.head) < 0
-	}
+	o.plain.before = func(a, b *lane) bool { return a.precedes(b, 0, 0) }
+	o.leaning.before = func(a, b *lane) bool { return a.precedes(b, a.lean, b.lean) }
 	before := func(a, b *line) bool { return compareOwn(a, b, o.fair) < 0 }
 	byOwner := map[string]*lane{}
+	var lanes []*lane
 	for _, l := range lines {
 		if l.done() {
 			continue
@@ -73,12 +70,26 @@ func (p *pass) newOrder(lines []*line) *order {
 			ln = &lane{account: p.Ledger[l.owner], lines: ranked[*line]{before: before}}
 			ln.standing = ln.account.standing(p.now)
 			byOwner[l.owner] = ln
-			o.lanes.items = append(o.lanes.items, ln)
+			lanes = append(lanes, ln)
 		}
 		ln.lines.items = append(ln.lines.items, l)
 	}
-	o.rank()
+	for _, ln := range lanes {
+		heap.Init(&ln.lines)
+		o.file(ln)
+	}
 	return o
+}
+
+// precedes compares two lanes, with something added to the score of each.
+func (ln *lane) precedes(other *lane, extra, otherExtra float64) bool {
+	if ln.tier != other.tier {
+		return ln.tier < other.tier
+	}
+	if a, b := ln.score+extra, other.score+otherExtra; a != b {
+		return a < b
+	}
+	return ln.head.Compare(other.head) < 0
 }
 
 // compareOwn orders one user's lines.
@@ -95,85 +106,94 @@ func compareOwn(a, b *line, byPriority bool) int {
 	return a.head().Compare(b.head())
 }
 
-// age marks each user's oldest job if it has waited long enough. The clock starts afresh when an
-// aged job of the user starts, so that an old backlog cannot hold the front of the queue.
-func (p *pass) age(lines []*line) {
-	if p.Policy.Queue != config.Fair {
-		return
+// shorterFirst orders one user's lines for backfill.
+func shorterFirst(a, b *line) bool {
+	alike := a.tier() == tierRest && b.tier() == tierRest &&
+		a.shape.Priority == b.shape.Priority && a.shape.OwnPriority == b.shape.OwnPriority
+	if alike && a.shape.Limit != b.shape.Limit {
+		return a.shape.Limit < b.shape.Limit
 	}
-	oldest := map[string]*line{}
-	for _, l := range lines {
-		if l.done() || l.shape.Class == config.ClassInteractive {
-			continue
-		}
-		if at := l.since().Add(p.Policy.AgeAfter); at > p.now {
-			p.wakeAt(at)
-		} else if o := oldest[l.owner]; o == nil || l.head().Compare(o.head()) < 0 {
-			oldest[l.owner] = l
-		}
-	}
-	for owner, l := range oldest {
-		at := p.Ledger[owner].ServedAt.Add(p.Policy.AgeAfter)
-		l.aged = at <= p.now
-		p.wakeAt(at)
+	return compareOwn(a, b, true) < 0
+}
+
+// first returns the heap that has the best lane on top, or nil if both are empty.
+func (o *order) first() *ranked[*lane] {
+	switch {
+	case o.leaning.Len() > 0 && (o.plain.Len() == 0 || o.plain.before(o.leaning.items[0], o.plain.items[0])):
+		return &o.leaning
+	case o.plain.Len() > 0:
+		return &o.plain
+	default:
+		return nil
 	}
 }
 
 // best returns the first line, or nil if none is left.
 func (o *order) best() *line {
-	if len(o.lanes.items) == 0 {
-		return nil
+	if lanes := o.first(); lanes != nil {
+		return lanes.items[0].lines.items[0]
 	}
-	return o.lanes.items[0].lines.items[0]
+	return nil
+}
+
+// agedNext reports whether the best line's head is aged.
+func (o *order) agedNext() bool {
+	l := o.best()
+	return l != nil && l.tier() == tierAged
 }
 
 // advance moves past the best line's head, and charges its owner for it.
 func (o *order) advance() {
-	ln, l := o.lanes.items[0], o.best()
+	ln := heap.Pop(o.first()).(*lane)
+	l := ln.lines.items[0]
 	ln.standing += float64(weight(l.shape.Need)) * lookAhead.Seconds()
 	if l.advance(); l.done() {
-		o.drop()
-		return
+		heap.Pop(&ln.lines)
+	} else {
+		heap.Fix(&ln.lines, 0)
 	}
-	heap.Fix(&ln.lines, 0)
-	o.rescore(ln)
-	heap.Fix(&o.lanes, 0)
+	o.file(ln)
 }
 
 // drop gives up on the best line.
 func (o *order) drop() {
-	ln := o.lanes.items[0]
-	if heap.Pop(&ln.lines); ln.lines.Len() == 0 {
-		heap.Pop(&o.lanes)
+	ln := heap.Pop(o.first()).(*lane)
+	heap.Pop(&ln.lines)
+	o.file(ln)
+}
+
+// backfill turns to the order for filling in around the earmarks. It gives up on every line that is
+// hopeless, more cheaply than by taking them in turn.
+func (o *order) backfill(hopeless func(*line) bool) {
+	lanes := slices.Concat(o.leaning.items, o.plain.items)
+	o.leaning.items, o.plain.items = o.leaning.items[:0], o.plain.items[:0]
+	for _, ln := range lanes {
+		ln.lines.items = slices.DeleteFunc(ln.lines.items, hopeless)
+		if o.fair && !slices.ContainsFunc(ln.lines.items, func(l *line) bool { return l.shape.Limit == 0 }) {
+			ln.lines.before = shorterFirst
+		}
+		heap.Init(&ln.lines)
+		o.file(ln)
+	}
+}
+
+// file ranks a lane by its best line, unless it has none left.
+func (o *order) file(ln *lane) {
+	if ln.lines.Len() == 0 {
 		return
 	}
-	o.rescore(ln)
-	heap.Fix(&o.lanes, 0)
-}
-
-// dropAll gives up on every line that is hopeless, more cheaply than by taking them in turn.
-func (o *order) dropAll(hopeless func(*line) bool) {
-	o.lanes.items = slices.DeleteFunc(o.lanes.items, func(ln *lane) bool {
-		ln.lines.items = slices.DeleteFunc(ln.lines.items, hopeless)
-		return ln.lines.Len() == 0
-	})
-	o.rank()
-}
-
-func (o *order) rank() {
-	for _, ln := range o.lanes.items {
-		heap.Init(&ln.lines)
-		o.rescore(ln)
-	}
-	heap.Init(&o.lanes)
-}
-
-func (o *order) rescore(ln *lane) {
-	l := ln.lines.items[0]
+	l, lanes := ln.lines.items[0], &o.plain
 	ln.tier, ln.head, ln.score = l.tier(), l.head(), 0
-	if o.fair && ln.tier == tierRest {
-		ln.score = ln.standing + float64(weight(l.shape.Need))*ln.account.predict(l.shape.Limit).Seconds()
+	switch {
+	case ln.tier == tierAged:
+		ln.score = float64(l.ageingFrom)
+	case ln.tier == tierRest && o.fair:
+		ln.score = ln.standing
+		if l.shape.Limit > 0 {
+			ln.lean, lanes = ln.account.lean(l.shape.Need, l.shape.Limit), &o.leaning
+		}
 	}
+	heap.Push(lanes, ln)
 }
 
 // ranked adapts a slice to container/heap.

@@ -71,8 +71,9 @@ type line struct {
 	*group
 	entry  int
 	offset uint32
-	// aged is set while the head is its owner's one aged job.
-	aged bool
+	// aged is set while the head is its owner's one aged job, and ageingFrom is when its ageing began.
+	aged       bool
+	ageingFrom Instant
 	// earmarked is set once the head has been given its place on the timeline.
 	earmarked bool
 }
