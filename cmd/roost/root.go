@@ -43,7 +43,7 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage. run and wait pass on th
 		newWhyCommand(g), newHistoryCommand(g))
 	group("Change jobs:", newRemoveCommand(g), newHoldCommand(g), newReleaseCommand(g), newEditCommand(g))
 	group("Reserve GPUs:", newReserveCommand(g), newReservationCommand(g), newCalendarCommand(g))
-	group("The pool:", append(daemonCommands(g), newStatusCommand(g), newEventsCommand(g), newPolicyCommand(g))...)
+	group("The pool:", append(daemonCommands(g), newStatusCommand(g), newEventsCommand(g), newPolicyCommand(g), newSimCommand(g))...)
 	root.AddCommand(newVersionCommand(g))
 	return root
 }

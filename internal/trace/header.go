@@ -54,6 +54,14 @@ var (
 	}
 )
 
+// ParseUnit reads the name of a unit of time, for Options.Unit.
+func ParseUnit(name string) (time.Duration, error) {
+	if unit := timeUnits[strings.ToLower(name)]; unit != 0 {
+		return unit, nil
+	}
+	return 0, fmt.Errorf("%q is not a unit of time: use ms, s, m, h or d", name)
+}
+
 type column struct {
 	index   int
 	heading string

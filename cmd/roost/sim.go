@@ -1,0 +1,226 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/cmd/roost/internal/jobjson"
+	"github.com/roost-sched/roost/internal/sim"
+	"github.com/roost-sched/roost/internal/trace"
+	"github.com/roost-sched/roost/policy/config"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// simulation is what `roost sim` was asked for.
+type simulation struct {
+	*globals
+	nodes, cpus, gpus uint32
+	memoryMiB         uint64
+	policyFiles       []string
+	queues            []config.Queue
+	unit              time.Duration
+	history           bool
+	since, svg        string
+}
+
+// variant is one of the policies that are compared.
+type variant struct {
+	*config.Policy
+	// name heads its column. file is "" for the default policy.
+	name, file string
+	result     *sim.Result
+}
+
+func newSimCommand(g *globals) *cobra.Command {
+	s := &simulation{globals: g}
+	cmd := &cobra.Command{
+		Use:   "sim TRACE",
+		Short: "Replay a workload under a policy, in virtual time; needs no pool",
+		Long: `Replay a workload through the pool's own planner, in virtual time, and report waits and use.
+
+TRACE is an SWF file, a CSV file or the output of roost history --json, and - is stdin. --history
+takes the running pool's history and nodes instead. Repeat --policy or --queue to compare them.
+Without --policy the default policy is used, with a grace of 0s.`,
+		Example: `  roost sim --history --since 30d --policy now.yaml --policy new.yaml
+  roost sim jobs.csv --nodes 2 --gpus 8 --svg use.svg
+  roost sim KTH-SP2.swf --queue fair --queue easy`,
+		SuggestFor: []string{"simulate", "replay"},
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case s.history && len(args) > 0:
+				return errors.New("give a trace or --history, not both")
+			case s.history:
+				return nil
+			case s.since != "":
+				return errors.New("--since goes with --history")
+			}
+			return arguments(1, 1, "a trace, or --history")(cmd, args)
+		},
+		RunE: s.run,
+	}
+	valueFlag(cmd, &s.nodes, "nodes", "simulate `N` equal nodes (default 1)", between(1, 10_000), someCounts...)
+	valueFlag(cmd, &s.gpus, "gpus", "give each node `N` GPUs", between(0, 1024), someCounts...)
+	valueFlag(cmd, &s.cpus, "cpus", "give each node `N` CPUs (default: plenty with --gpus, else the SWF header's)", between(1, math.MaxInt32), someCounts...)
+	valueFlag(cmd, &s.memoryMiB, "memory", "give each node `SIZE` of memory (default: plenty)", parseMiB, someSizes...)
+	cmd.Flags().StringArrayVar(&s.policyFiles, "policy", nil, "use the policy in `FILE`; repeat to compare")
+	listFlag(cmd, &s.queues, "queue", "use the queue `NAME`, fair or easy, whatever the policy says; repeat to compare", parseQueue)
+	valueFlag(cmd, &s.unit, "unit", "read a CSV file's bare times in `UNIT`: ms, s, m, h or d (default m)", trace.ParseUnit, "s", "m", "h")
+	cmd.Flags().BoolVar(&s.history, "history", false, "replay the running pool's history, on its nodes unless others are given")
+	valueFlag(cmd, &s.since, "since", "with --history, only jobs that ended since `TIME`, or within a duration such as 30d", notEmpty, "7d", "30d")
+	cmd.Flags().StringVar(&s.svg, "svg", "", "draw use and waits over time in `FILE`")
+	return cmd
+}
+
+func parseQueue(name string) (config.Queue, error) {
+	queue := config.Queue(strings.ToLower(name))
+	if queue != config.Fair && queue != config.Easy {
+		return "", fmt.Errorf("%q is not a queue that this version has: use fair or easy", name)
+	}
+	return queue, nil
+}
+
+func (s *simulation) run(cmd *cobra.Command, args []string) error {
+	ctx := cmd.Context()
+	variants, err := s.variants(cmd)
+	if err != nil {
+		return err
+	}
+	t, name, err := s.readTrace(cmd, args, variants[0])
+	if err != nil {
+		return err
+	}
+	machines, err := s.machines(ctx, t)
+	if err != nil {
+		return err
+	}
+	series := make([]sim.Series, len(variants))
+	for i, v := range variants {
+		progress := s.newSimProgress(v.name, len(t.Jobs))
+		v.result, err = sim.Replay(ctx, t, sim.Setup{Machines: machines, Policy: v.Policy, Progress: progress.show})
+		progress.clear()
+		if err != nil {
+			return err
+		}
+		if v.result.Jobs == 0 {
+			return fmt.Errorf("no job ran to its end under %s:\n%s", v.name, strings.Join(v.losses(), "\n"))
+		}
+		series[i] = sim.Series{Name: v.name, Result: v.result}
+	}
+	if s.gpus > 0 && s.cpus == 0 && variants[0].result.Resource != sim.GPU {
+		t.Notes = append(t.Notes, "no job asks for a GPU, and without --cpus the nodes have CPUs for everyone")
+	}
+	if err := s.printSimulation(name, t, machines, variants); err != nil || s.svg == "" {
+		return err
+	}
+	return os.WriteFile(s.svg, sim.Chart(filepath.Base(name)+" on "+sim.Describe(machines), series), 0o666)
+}
+
+// variants returns each policy with each queue.
+func (s *simulation) variants(cmd *cobra.Command) (variants []*variant, err error) {
+	zone := time.Local
+	if s.history {
+		c, err := s.clock(cmd.Context())
+		if err != nil {
+			return nil, err
+		}
+		zone = c.now.Location()
+	}
+	for _, file := range s.policyFiles {
+		checked, err := checkPolicy(cmd, file)
+		if err != nil {
+			return nil, err
+		}
+		p, err := config.Parse([]byte(checked.text), zone)
+		if err != nil {
+			return nil, err
+		}
+		variants = append(variants, &variant{Policy: p, name: checked.name, file: checked.name})
+	}
+	if variants == nil {
+		// A trace's jobs end by their limits, and published results allow them no more.
+		p := config.Default(zone)
+		p.Batch.Grace = 0
+		variants = []*variant{{Policy: p, name: string(p.Queue)}}
+	}
+	if s.queues == nil {
+		return variants, nil
+	}
+	var each []*variant
+	for _, v := range variants {
+		for _, queue := range s.queues {
+			p := *v.Policy
+			p.Queue = queue
+			each = append(each, &variant{Policy: &p, name: strings.TrimSpace(v.file + " " + string(queue)), file: v.file})
+		}
+	}
+	return each, nil
+}
+
+func (s *simulation) readTrace(cmd *cobra.Command, args []string, first *variant) (t *trace.Trace, name string, err error) {
+	options := trace.Options{MaxCPUs: int(s.cpus) * int(max(s.nodes, 1)), Unit: s.unit}
+	if first.file != "" {
+		options.Zone = first.Zone
+	}
+	from := cmd.InOrStdin()
+	switch {
+	case s.history:
+		req := &roostv1.ListJobsRequest{Scope: roostv1.JobScope_JOB_SCOPE_HISTORY}
+		if s.since != "" {
+			if req.Since, err = s.parseSince(cmd.Context(), s.since); err != nil {
+				return nil, "", err
+			}
+		}
+		// By way of JSON, so that --history and a saved history cannot differ.
+		var history bytes.Buffer
+		if err := jobjson.Write(&history, s.pool.Jobs(cmd.Context(), req), false); err != nil {
+			return nil, "", err
+		}
+		from, name = &history, "the pool's history"
+	case args[0] == "-":
+		name = "stdin"
+	default:
+		file, err := os.Open(args[0])
+		if err != nil {
+			return nil, "", err
+		}
+		defer file.Close()
+		from, name = file, args[0]
+	}
+	t, err = trace.Read(from, name, options)
+	return t, name, err
+}
+
+func (s *simulation) machines(ctx context.Context, t *trace.Trace) ([]*roostv1.Machine, error) {
+	nodes, cpus := max(s.nodes, 1), s.cpus
+	switch {
+	case cpus > 0 || s.gpus > 0:
+	case s.nodes > 0 || s.history && s.memoryMiB > 0:
+		return nil, usagef("say what each node has, with --gpus N or --cpus N")
+	case s.history:
+		return s.poolMachines(ctx)
+	case t.MaxCPUs > 0:
+		cpus = uint32(t.MaxCPUs)
+	default:
+		return nil, usagef("the trace does not say how large its pool was: give --nodes N --gpus N, or --cpus N")
+	}
+	return sim.Machines(nodes, cpus, s.gpus, s.memoryMiB), nil
+}
+
+// poolMachines includes lost nodes, which may well have run the history's jobs.
+func (s *simulation) poolMachines(ctx context.Context) (machines []*roostv1.Machine, err error) {
+	pool, err := s.pool.GetStatus(ctx, &roostv1.GetStatusRequest{})
+	for _, node := range pool.GetNodes() {
+		m := node.GetMachine()
+		machines = append(machines, &roostv1.Machine{Name: m.GetName(), Cpus: m.GetCpus(), MemoryMib: m.GetMemoryMib(), Gpus: m.GetGpus()})
+	}
+	return machines, err
+}
