@@ -34,7 +34,7 @@ func (g *globals) control(cmd *cobra.Command, action roostv1.JobAction, done str
 		case changed.GetCount() == 0:
 			g.sayf("No jobs were %s.", done)
 		case changed.GetStopping() > 0:
-			g.sayf("%s %s; %d still stopping.", capitalize(done), units.Count(int(changed.GetCount()), "job"), changed.GetStopping())
+			g.sayf("%s %s; %s still stopping.", capitalize(done), units.Count(int(changed.GetCount()), "job"), units.Digits(int(changed.GetStopping())))
 		default:
 			g.sayf("%s %s.", capitalize(done), units.Count(int(changed.GetCount()), "job"))
 		}

@@ -180,7 +180,7 @@ func (t tally) String() string {
 	var parts []string
 	for _, state := range slices.Concat(queueStates, historyStates) {
 		if t[state] > 0 {
-			parts = append(parts, fmt.Sprint(t[state], " ", text.Enum(state)))
+			parts = append(parts, units.Digits(int(t[state]))+" "+text.Enum(state))
 		}
 	}
 	return strings.Join(parts, ", ")

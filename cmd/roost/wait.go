@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -62,8 +63,11 @@ func (g *globals) awaitJobs(ctx context.Context, jobs []*roostv1.JobRef) error {
 	if job == nil {
 		return nil
 	}
-	g.notef("job %s %s: %s", ids.Job(job.GetCluster(), job.GetProc()), text.Enum(job.GetState()),
-		cmp.Or(job.GetReason(), statusOf(job).Error()))
+	state, outcome := text.Enum(job.GetState()), cmp.Or(job.GetReason(), statusOf(job).Error())
+	if !strings.HasPrefix(outcome, state+" ") { // as "removed by root" does
+		outcome = state + ": " + outcome
+	}
+	g.notef("job %s %s", ids.Job(job.GetCluster(), job.GetProc()), outcome)
 	if ended.GetCompleted()+ended.GetFailed()+ended.GetRemoved() > 1 {
 		g.notef("in all, %s", tally{
 			roostv1.JobState_JOB_STATE_COMPLETED: ended.GetCompleted(),

@@ -53,6 +53,12 @@ func (g *globals) explanation(ctx context.Context, why *roostv1.ExplainJobRespon
 	if err != nil {
 		return lines, err
 	}
+	// The reason gives the time already, but in the pool's zone, and without naming it.
+	start := why.GetExpectedStart().AsTime()
+	_, poolOffset := start.In(c.now.Location()).Zone()
+	if _, ownOffset := start.Local().Zone(); ownOffset == poolOffset {
+		return lines, nil
+	}
 	label := "Expected start: "
 	if why.GetGuaranteed() {
 		label = "Guaranteed start: "

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/units"
 )
 
 // queueStatement is: queue [count] [variables in|from|matching source].
@@ -17,7 +18,7 @@ type queueStatement struct {
 	source    string
 }
 
-var errTooManyJobs = fmt.Errorf("a submission may have at most %d jobs", limits.JobsPerSubmission)
+var errTooManyJobs = fmt.Errorf("a submission may have at most %s", units.Count(limits.JobsPerSubmission, "job"))
 
 func (p *parser) queue(text string, line int) error {
 	p.output.lastQueue = line

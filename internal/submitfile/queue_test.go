@@ -81,7 +81,7 @@ func TestLimits(t *testing.T) {
 	long := func(n int) string { return strings.Repeat("x", n) }
 	for _, c := range []struct{ name, text, want string }{
 		{"file", long(limits.SubmitFileBytes + 1), "at most 16 MiB"},
-		{"count", "queue 99999999999999999999", "line 1: queue: a submission may have at most 1000000 jobs"},
+		{"count", "queue 99999999999999999999", "line 1: queue: a submission may have at most 1,000,000 jobs"},
 		{"counts together", oneJob("queue 1000000"), "line 3: a submission may have at most"},
 		{"count times items", "queue 600000 in (a b)", "line 1: a submission may have at most"},
 		{"result", oneJob("args = $(Process) " + long(100_000) + "\nqueue 1000"), "line 3: the first 671 jobs"},

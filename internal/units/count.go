@@ -10,14 +10,19 @@ import (
 
 // Count returns n with its noun, which must have a regular plural: "1 GPU", "1,000 jobs", "2 retries".
 func Count(n int, noun string) string {
+	if n != 1 {
+		noun = plural(noun)
+	}
+	return Digits(n) + " " + noun
+}
+
+// Digits returns n with its thousands set apart: "1,000".
+func Digits(n int) string {
 	digits := strconv.Itoa(n)
 	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
 	}
-	if n != 1 {
-		noun = plural(noun)
-	}
-	return digits + " " + noun
+	return digits
 }
 
 func plural(noun string) string {
