@@ -76,7 +76,7 @@ func findProgram(l *roostv1.Launch) error {
 			path = value
 		}
 	}
-	for _, dir := range filepath.SplitList(cmp.Or(path, "/usr/local/bin:/usr/bin:/bin")) {
+	for _, dir := range filepath.SplitList(cmp.Or(path, launch.DefaultPath)) {
 		if access(filepath.Join(within(l.Dir, dir), program), unix.X_OK, false) == nil {
 			return nil
 		}

@@ -8,6 +8,9 @@ import (
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
+// DefaultPath is searched for the program of a job whose environment has no PATH.
+const DefaultPath = "/usr/local/bin:/usr/bin:/bin"
+
 // Resolve returns l with the whole environment in Env and with its paths expanded. The result
 // shares memory with its arguments.
 func Resolve(l *roostv1.Launch, environment []string, cluster uint64, proc, attempt uint32) *roostv1.Launch {

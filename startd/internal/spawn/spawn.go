@@ -17,11 +17,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/startd/internal/asuser"
 )
-
-// defaultPath is searched when the environment has no PATH.
-const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
 // Spec describes a process.
 type Spec struct {
@@ -128,7 +126,7 @@ func (s *Spec) searchPath() string {
 			return path
 		}
 	}
-	return defaultPath
+	return launch.DefaultPath
 }
 
 // candidates lists where the program may be, best first.
