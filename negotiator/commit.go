@@ -8,10 +8,10 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/roost-sched/roost/internal/identity"
 	"github.com/roost-sched/roost/negotiator/decide"
-	"github.com/roost-sched/roost/negotiator/internal/boltfile"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/config"
@@ -78,6 +78,9 @@ func (t *term) decide(f func(*decide.Decision) error) (outcome, error) {
 // commit runs f on the state, logs what it decided, and once that is applied tells the nodes. Raft
 // writes the entries that arrive together with one sync.
 func (t *term) commit(f func(*decide.Decision) error) (out outcome, err error) {
+	if t.ctx.Err() != nil {
+		return out, t.noLeader()
+	}
 	var d *decide.Decision
 	t.read(func(s *state.State) {
 		d = decide.New(s, now())
@@ -89,7 +92,7 @@ func (t *term) commit(f func(*decide.Decision) error) (out outcome, err error) {
 		return out, err
 	}
 	e.Term = t.number
-	data, err := boltfile.Seal(e)
+	data, err := proto.Marshal(e)
 	if err != nil {
 		return out, err
 	}

@@ -41,29 +41,40 @@ func (n *Negotiator) followLeadership(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case leader := <-n.raft.LeaderCh():
-			resign()
-			if !leader {
-				continue
+			if resign(); leader {
+				resign = n.beginTerm(ctx)
 			}
-			termCtx, cancel := context.WithCancel(ctx)
-			resign = cancel
-			t := &term{Negotiator: n, number: n.raft.CurrentTerm(), ctx: termCtx, kick: make(chan struct{}, 1), links: map[string]*link{}}
-			n.workers.Go(t.run)
 		}
+	}
+}
+
+// beginTerm runs a term. resign returns once that can decide nothing more: Raft tells of changes
+// late, so the next may have the same number, and the log would take the decisions of both.
+func (n *Negotiator) beginTerm(ctx context.Context) (resign func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	t := &term{Negotiator: n, number: n.raft.CurrentTerm(), ctx: ctx, kick: make(chan struct{}, 1), links: map[string]*link{}}
+	var loop sync.WaitGroup
+	loop.Go(t.run)
+	return func() {
+		cancel()
+		loop.Wait()
+		t.deciding.Lock()
+		defer t.deciding.Unlock()
 	}
 }
 
 // run is the leader's loop. It sleeps until something happens or the planner's one timer fires.
 func (t *term) run() {
-	for t.takeOffice() != nil {
+	for t.attempt(taskTakeOffice, t.takeOffice) != nil {
 		if !await(t.ctx, time.After(retryDelay)) {
 			return
 		}
 	}
+	t.leading.Store(t)
 	t.Log.Info("leading", "term", t.number)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	var pruneAt policy.Instant
+	var prunedAt time.Time
 	for {
 		select {
 		case <-t.ctx.Done():
@@ -72,18 +83,15 @@ func (t *term) run() {
 		case <-timer.C:
 		}
 		var wake policy.Instant
-		err := t.guard(func() (err error) { wake, err = t.catchUp(); return err })
-		if status.Code(err) != codes.Unavailable {
-			t.note("scheduling", err)
-		}
-		if err != nil {
+		if t.attempt("scheduling", func() (err error) { wake, err = t.catchUp(); return err }) != nil {
 			await(t.ctx, time.After(retryDelay))
 		}
-		if now() >= pruneAt {
-			t.note("pruning the history", t.guard(t.prune))
-			pruneAt = now().Add(min(pruneEvery, t.keepHistory()))
+		every := min(pruneEvery, t.keepHistory())
+		if time.Since(prunedAt) >= every {
+			_ = t.attempt("pruning the history", t.prune) // the next time makes up for it
+			prunedAt = time.Now()
 		}
-		sleep := pruneAt.Sub(now())
+		sleep := every - time.Since(prunedAt)
 		if wake != policy.Forever {
 			sleep = min(sleep, wake.Sub(now()), longestSleep)
 		}
@@ -91,17 +99,22 @@ func (t *term) run() {
 	}
 }
 
+// attempt does a task of the loop and notes how it went, unless it only met the end of the term.
+func (t *term) attempt(task string, f func() error) error {
+	err := t.guard(f)
+	if status.Code(err) != codes.Unavailable {
+		t.note(task, err)
+	}
+	return err
+}
+
 func (t *term) takeOffice() error {
-	if err := t.raft.Barrier(0).Error(); err != nil {
-		return err
+	if t.raft.Barrier(0).Error() != nil {
+		return status.Error(codes.Unavailable, "the leadership was lost")
 	}
 	t.current.Store(true)
-	if _, err := t.decide(func(d *decide.Decision) error { d.Boot(t.Boot); return nil }); err != nil {
-		t.Log.Error("cannot record the pool's settings", "error", err)
-		return err
-	}
-	t.leading.Store(t)
-	return nil
+	_, err := t.decide(func(d *decide.Decision) error { d.Boot(t.Boot); return nil })
+	return err
 }
 
 // catchUp commits results and plans, until there is nothing left to do. It returns when to look again.
@@ -114,11 +127,19 @@ func (t *term) catchUp() (policy.Instant, error) {
 		if err := t.commitResults(); err != nil {
 			return 0, err
 		}
-		out, err := t.decide(func(d *decide.Decision) error { d.Step(t.starter); return nil })
-		if err != nil {
-			return 0, err
+		// On a full disk, starts would use up the room that is kept for exits and removals.
+		starters, full := decide.Starters(t.starter), t.store.Replenish()
+		if t.note("starting jobs", full); full != nil {
+			starters = func(string) string { return "" }
 		}
-		if !out.committed {
+		out, err := t.decide(func(d *decide.Decision) error { d.Step(starters); return nil })
+		switch {
+		case err != nil:
+			return 0, err
+		case out.committed:
+		case full != nil:
+			return min(out.wake, now().Add(retryDelay)), nil
+		default:
 			return out.wake, nil
 		}
 	}

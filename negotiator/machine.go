@@ -10,8 +10,8 @@ import (
 
 	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/proto"
 
-	"github.com/roost-sched/roost/negotiator/internal/boltfile"
 	"github.com/roost-sched/roost/negotiator/internal/history"
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -76,8 +76,8 @@ func (m *machine) wake(cluster uint64) {
 // Apply implements raft.FSM.
 func (m *machine) Apply(log *raft.Log) any {
 	e := &logv1.Entry{}
-	if err := boltfile.Unseal(log.Data, e); err != nil {
-		// The log was checked when it was opened. Going on would silently drop a committed entry.
+	if err := proto.Unmarshal(log.Data, e); err != nil {
+		// The entry has passed its checksum. Going on would silently drop a committed entry.
 		panic(fmt.Sprintf("entry %d of the Raft log is damaged: %v", log.Index, err))
 	}
 	m.mu.Lock()
@@ -92,7 +92,8 @@ func (m *machine) Apply(log *raft.Log) any {
 	if len(e.Events) > 0 {
 		m.wake(watchEvents)
 	}
-	if m.entries, m.bytes = m.entries+1, m.bytes+len(log.Data); m.entries >= snapshotEntries || m.bytes >= snapshotBytes {
+	m.entries, m.bytes = m.entries+1, m.bytes+len(log.Data)
+	if m.bytes >= snapshotBytes || m.entries >= snapshotEntries && int64(m.bytes) >= m.history.Size()/snapshotFraction {
 		nudge(m.snapshotDue)
 	}
 	return applied{fx, err}

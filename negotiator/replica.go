@@ -1,11 +1,13 @@
 package negotiator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -14,9 +16,9 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/roost-sched/roost/internal/statedir"
-	"github.com/roost-sched/roost/negotiator/internal/boltfile"
 	"github.com/roost-sched/roost/negotiator/internal/history"
 	"github.com/roost-sched/roost/negotiator/internal/raftstore"
+	"github.com/roost-sched/roost/negotiator/internal/snapstore"
 )
 
 const (
@@ -29,7 +31,9 @@ const (
 	trailingEntries = 1024
 	// snapshotBytes of entries call for a snapshot too, so that a restart never replays much.
 	snapshotBytes = 32 << 20
-	keptSnapshots = 2
+	// A snapshot holds the whole history, so a large one waits until the log has grown by this
+	// fraction of it. That keeps the cost of snapshots in proportion to the work done.
+	snapshotFraction = 16
 	// historyDelay gathers the jobs that end close together into one write.
 	historyDelay = 250 * time.Millisecond
 	// retryDelay is the pause after background work fails.
@@ -50,7 +54,8 @@ func raftConfig(c Config) *raft.Config {
 	conf.LocalID, conf.Logger = raft.ServerID(c.Name), logger
 	conf.HeartbeatTimeout, conf.ElectionTimeout, conf.LeaderLeaseTimeout = 2*electionTimeout, 2*electionTimeout, electionTimeout
 	conf.MaxAppendEntries = 512
-	conf.SnapshotThreshold, conf.TrailingLogs = snapshotEntries, trailingEntries
+	// compact alone decides when to take a snapshot.
+	conf.SnapshotThreshold, conf.TrailingLogs = math.MaxUint64, trailingEntries
 	conf.NoLegacyTelemetry = true
 	return conf
 }
@@ -74,37 +79,34 @@ func openReplica(c Config) (_ *replica, err error) {
 			return nil, fmt.Errorf("starting a new pool in %s: %w", c.Dir, err)
 		}
 	}
+	verified, err := inspect(c.Dir, c.Name)
+	if err != nil {
+		return nil, err
+	}
 	store, err := raftstore.Open(filepath.Join(c.Dir, logFile))
 	if err != nil {
-		return nil, advise(err, "restore the state directory from a backup")
+		return nil, err
 	}
 	defer closeOnError(&err, store)
 	past, err := history.Open(filepath.Join(c.Dir, historyFile))
 	if err != nil {
-		return nil, advise(err, "move it away, and the next start rebuilds it whole from the snapshot and the log")
-	}
-	defer closeOnError(&err, past)
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(c.Dir, keptSnapshots, conf.Logger)
-	if err != nil {
 		return nil, err
 	}
-	if err := checkCoverage(c.Dir, store, snapshots, past); err != nil {
-		return nil, advise(err, "restore the state directory from a backup")
+	defer closeOnError(&err, past)
+	for _, damage := range verified.Damage {
+		c.Log.Warn("dropping a snapshot, which the log makes up for", "error", damage)
+	}
+	snapshots, err := snapstore.Open(c.Dir, verified, conf.Logger)
+	if err != nil {
+		return nil, err
 	}
 	cache, err := raft.NewLogCache(conf.MaxAppendEntries/8, store)
 	if err != nil {
 		return nil, err
 	}
 	r := &replica{machine: newMachine(past, c.Log), store: store}
-	// Raft falls back on an older snapshot by itself, and panics if the log does not reach back to it.
-	err = boltfile.Guard(filepath.Join(c.Dir, "snapshots"), func() (err error) {
-		if r.raft, err = raft.NewRaft(conf, r.machine, cache, store, snapshots, transport); err != nil && r.restoreErr == nil {
-			return boltfile.Damaged(filepath.Join(c.Dir, "snapshots"), err)
-		}
-		return errors.Join(err, r.restoreErr)
-	})
-	if err != nil {
-		return nil, advise(err, "restore the state directory from a backup")
+	if r.raft, err = raft.NewRaft(conf, r.machine, cache, store, snapshots, transport); err != nil {
+		return nil, fmt.Errorf("loading the state in %s: %w", c.Dir, cmp.Or(r.restoreErr, err))
 	}
 	// A lone member has nobody to wait for, and lowering the timeout makes it stand at once.
 	reload := r.raft.ReloadableConfig()
@@ -119,7 +121,7 @@ func bootstrap(dir string, conf *raft.Config, transport raft.Transport) (err err
 		return err
 	}
 	defer os.RemoveAll(draft)
-	store, err := raftstore.Create(filepath.Join(draft, logFile))
+	store, err := raftstore.Open(filepath.Join(draft, logFile))
 	if err != nil {
 		return err
 	}
@@ -131,34 +133,6 @@ func bootstrap(dir string, conf *raft.Config, transport raft.Transport) (err err
 		return err
 	}
 	return errors.Join(os.Rename(draft, dir), statedir.SyncDir(filepath.Dir(dir)))
-}
-
-// checkCoverage refuses files that are each sound but that together have lost entries.
-func checkCoverage(dir string, store *raftstore.Store, snapshots raft.SnapshotStore, past *history.Store) error {
-	first, firstErr := store.FirstIndex()
-	last, lastErr := store.LastIndex()
-	metas, listErr := snapshots.List()
-	if err := errors.Join(firstErr, lastErr, listErr); err != nil {
-		return err
-	}
-	var newest uint64
-	if len(metas) > 0 {
-		newest = metas[0].Index
-	}
-	if reached := max(newest, past.Applied()); last < reached {
-		return boltfile.Damaged(filepath.Join(dir, logFile), fmt.Sprintf("it ends at entry %d, but the pool had reached %d", last, reached))
-	}
-	if first > newest+1 {
-		return boltfile.Damaged(filepath.Join(dir, "snapshots"), fmt.Sprintf("no snapshot covers the entries before %d", first))
-	}
-	return nil
-}
-
-func advise(err error, remedy string) error {
-	if errors.Is(err, boltfile.ErrDamaged) {
-		return fmt.Errorf("%w: %s", err, remedy)
-	}
-	return err
 }
 
 func closeOnError(err *error, c io.Closer) {
@@ -190,9 +164,12 @@ func (n *Negotiator) compact(ctx context.Context) {
 		if !n.current.Load() {
 			continue // still replaying; the next entry asks again
 		}
-		err := n.snapshot()
-		if n.note("taking a snapshot", err); err != nil {
-			await(ctx, time.After(retryDelay))
+		// A try that fails may have filled the disk for a moment, so tries grow rarer.
+		for delay := retryDelay; ; delay = min(2*delay, longestSleep) {
+			err := n.snapshot()
+			if n.note("taking a snapshot", err); err == nil || !await(ctx, time.After(delay)) {
+				break
+			}
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/roost-sched/roost/negotiator/internal/boltfile"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -44,11 +43,11 @@ func (s *Store) Submission(cluster uint64, withEnvironment bool) (sub *state.Sub
 			return nil
 		}
 		sub = &state.Submission{Submission: &logv1.Submission{}}
-		if err := boltfile.Unseal(value, sub.Submission); err != nil || !withEnvironment {
+		if err := decode(key(cluster), value, sub.Submission); err != nil || !withEnvironment {
 			return err
 		}
 		var env logv1.Environment
-		err := boltfile.Unseal(bucket(tx, bucketEnvironments).Get(sub.EnvironmentDigest), &env)
+		err := decode(sub.EnvironmentDigest, bucket(tx, bucketEnvironments).Get(sub.EnvironmentDigest), &env)
 		sub.Environment = env.Variables
 		return err
 	})
@@ -115,7 +114,7 @@ func (s *Store) jobsFrom(cluster uint64, from uint32, limit int) (blocks []*logv
 		c, prefix, n := bucket(tx, bucketJobs).Cursor(), key(cluster), 0
 		for k, v := c.Seek(jobKey(cluster, from)); bytes.HasPrefix(k, prefix) && n < limit; k, v = c.Next() {
 			job := &logv1.Block{}
-			if err := boltfile.Unseal(v, job); err != nil {
+			if err := decode(k, v, job); err != nil {
 				return err
 			}
 			blocks, n = append(blocks, job), n+1

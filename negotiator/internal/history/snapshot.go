@@ -61,7 +61,7 @@ func (s *Store) Restore(index uint64, r *bufio.Reader) error {
 	s.pending = nil
 	s.mu.Unlock()
 	s.applied.Store(0)
-	if err := s.clear(); err != nil {
+	if err := s.update(clearAll); err != nil {
 		return err
 	}
 	for done := false; !done; {
@@ -72,7 +72,7 @@ func (s *Store) Restore(index uint64, r *bufio.Reader) error {
 					return fmt.Errorf("reading the snapshot: %w", err)
 				}
 				if done = record.Bucket == ""; done {
-					return bucket(tx, bucketMeta).Put([]byte(keyApplied), key(index))
+					return putNumber(bucket(tx, bucketMeta), []byte(keyApplied), index)
 				}
 				if err := bucket(tx, record.Bucket).Put(record.Key, record.Value); err != nil {
 					return err

@@ -6,10 +6,8 @@
 package history
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -21,23 +19,11 @@ import (
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 )
 
-// The buckets. Numbers in keys and values are big-endian.
-const (
-	bucketJobs         = "jobs"         // cluster, last proc: sealed Block
-	bucketSubmissions  = "submissions"  // cluster: sealed Submission, once its last job has ended
-	bucketEnvironments = "environments" // digest: sealed Environment
-	bucketUses         = "uses"         // digest: how many submissions have it
-	bucketEnds         = "ends"         // end time, cluster: the environment's digest
-	bucketMeta         = "meta"         // keyApplied: the last entry that the file covers
-	keyApplied         = "applied"
-)
-
-var dataBuckets = []string{bucketJobs, bucketSubmissions, bucketEnvironments, bucketUses, bucketEnds}
-
 // Store is safe for concurrent use.
 type Store struct {
 	db      *bbolt.DB
 	applied atomic.Uint64
+	size    atomic.Int64
 	// Dirty receives when there is something to Flush.
 	Dirty chan struct{}
 
@@ -55,50 +41,14 @@ type batch struct {
 	pruneBefore int64
 }
 
-// Open opens the history, after reading all of it for damage, or makes an empty one.
-func Open(path string) (*Store, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if err := boltfile.Verify(path, check); err != nil {
-			return nil, err
-		}
-	}
-	db, err := bbolt.Open(path, 0o600, boltfile.Options())
-	if err != nil {
-		return nil, fmt.Errorf("opening %s: %w", path, err)
-	}
-	s := &Store{db: db, Dirty: make(chan struct{}, 1)}
-	whole := false
-	err = db.View(func(tx *bbolt.Tx) error {
-		if meta := tx.Bucket([]byte(bucketMeta)); meta != nil {
-			s.applied.Store(number(meta.Get([]byte(keyApplied))))
-			whole = s.Applied() > 0
-		}
-		return nil
-	})
-	if err == nil && !whole {
-		err = s.clear()
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("preparing %s: %w", path, err), db.Close())
-	}
-	return s, nil
-}
-
-func check(bucket string, key, value []byte) error {
-	switch bucket {
-	case bucketJobs, bucketSubmissions, bucketEnvironments:
-		return boltfile.Check(value)
-	case bucketUses, bucketEnds, bucketMeta:
-		return nil
-	}
-	return fmt.Errorf("unknown bucket %q with key %x", bucket, key)
-}
-
 // Close closes the file without flushing.
 func (s *Store) Close() error { return s.db.Close() }
 
 // Applied is the last entry that the file covers.
 func (s *Store) Applied() uint64 { return s.applied.Load() }
+
+// Size is about how many bytes the file used at the last Flush.
+func (s *Store) Size() int64 { return s.size.Load() }
 
 // Add takes what one entry ended and pruned. It does not touch the disk.
 func (s *Store) Add(index uint64, fx state.Effects, pruneBefore int64) {
@@ -151,7 +101,8 @@ func (s *Store) Flush() error {
 				return err
 			}
 		}
-		return bucket(tx, bucketMeta).Put([]byte(keyApplied), key(index))
+		s.size.Store(tx.Size())
+		return putNumber(bucket(tx, bucketMeta), []byte(keyApplied), index)
 	})
 	if err != nil {
 		return err
@@ -178,20 +129,4 @@ func (s *Store) view(f func(*bbolt.Tx) error) error {
 		}
 		return boltfile.Damaged(s.db.Path(), err)
 	})
-}
-
-func bucket(tx *bbolt.Tx, name string) *bbolt.Bucket { return tx.Bucket([]byte(name)) }
-
-func key(n uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, 16), n) }
-
-func jobKey(cluster uint64, proc uint32) []byte {
-	return binary.BigEndian.AppendUint32(key(cluster), proc)
-}
-
-// number reads the start of a key or value, and takes a missing one as 0.
-func number(b []byte) uint64 {
-	if b == nil {
-		return 0
-	}
-	return binary.BigEndian.Uint64(b)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"go.etcd.io/bbolt"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/roost-sched/roost/negotiator/internal/boltfile"
 	"github.com/roost-sched/roost/negotiator/state"
@@ -33,25 +32,18 @@ func (b *batch) write(tx *bbolt.Tx) error {
 	return prune(tx, b.pruneBefore)
 }
 
-func put(b *bbolt.Bucket, key []byte, m proto.Message) error {
-	value, err := boltfile.Seal(m)
-	if err != nil {
-		return err
-	}
-	return b.Put(key, value)
-}
-
 func putSubmission(tx *bbolt.Tx, sub *state.Submission) error {
 	digest := sub.EnvironmentDigest
-	uses := number(bucket(tx, bucketUses).Get(digest))
+	uses := getNumber(bucket(tx, bucketUses), digest)
 	if uses == 0 {
 		if err := put(bucket(tx, bucketEnvironments), digest, &logv1.Environment{Variables: sub.Environment}); err != nil {
 			return err
 		}
 	}
+	end := append(key(uint64(sub.EndedAt)), key(sub.Cluster)...)
 	return errors.Join(
-		bucket(tx, bucketUses).Put(digest, key(uses+1)),
-		bucket(tx, bucketEnds).Put(append(key(uint64(sub.EndedAt)), key(sub.Cluster)...), digest),
+		putNumber(bucket(tx, bucketUses), digest, uses+1),
+		bucket(tx, bucketEnds).Put(end, boltfile.Seal(end, digest)),
 		put(bucket(tx, bucketSubmissions), key(sub.Cluster), sub.Submission),
 	)
 }
@@ -59,14 +51,14 @@ func putSubmission(tx *bbolt.Tx, sub *state.Submission) error {
 // prune forgets the submissions whose last job ended before a time.
 func prune(tx *bbolt.Tx, before int64) error {
 	return deleteWhile(bucket(tx, bucketEnds), nil, func(k []byte) bool { return int64(number(k)) < before },
-		func(k, digest []byte) error {
-			cluster := k[8:]
+		func(k, v []byte) error {
+			cluster, digest := k[8:], v[boltfile.SumSize:]
 			err := errors.Join(
 				bucket(tx, bucketSubmissions).Delete(cluster),
 				deleteWhile(bucket(tx, bucketJobs), cluster, func(k []byte) bool { return bytes.HasPrefix(k, cluster) }, nil),
 			)
-			if uses := number(bucket(tx, bucketUses).Get(digest)); uses > 1 {
-				return errors.Join(err, bucket(tx, bucketUses).Put(bytes.Clone(digest), key(uses-1)))
+			if uses := getNumber(bucket(tx, bucketUses), digest); uses > 1 {
+				return errors.Join(err, putNumber(bucket(tx, bucketUses), digest, uses-1))
 			}
 			return errors.Join(err, bucket(tx, bucketUses).Delete(digest), bucket(tx, bucketEnvironments).Delete(digest))
 		})
@@ -93,19 +85,17 @@ func deleteWhile(b *bbolt.Bucket, start []byte, match func(k []byte) bool, befor
 	return nil
 }
 
-// clear empties the file.
-func (s *Store) clear() error {
-	return s.update(func(tx *bbolt.Tx) error {
-		for _, name := range append(slices.Clone(dataBuckets), bucketMeta) {
-			if bucket(tx, name) != nil {
-				if err := tx.DeleteBucket([]byte(name)); err != nil {
-					return err
-				}
-			}
-			if _, err := tx.CreateBucket([]byte(name)); err != nil {
+// clearAll empties the file, and leaves it covering no entry.
+func clearAll(tx *bbolt.Tx) error {
+	for _, name := range allBuckets {
+		if bucket(tx, name) != nil {
+			if err := tx.DeleteBucket([]byte(name)); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
+		if _, err := tx.CreateBucket([]byte(name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

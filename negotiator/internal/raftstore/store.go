@@ -2,6 +2,7 @@
 package raftstore
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -16,19 +17,24 @@ import (
 	"github.com/roost-sched/roost/negotiator/internal/boltfile"
 )
 
-// Store is a raft.LogStore and a raft.StableStore.
+// retryDelay is the pause after a term or a vote could not be recorded.
+const retryDelay = 250 * time.Millisecond
+
+// Store is a raft.LogStore and a raft.StableStore. All that it stores has a checksum.
 type Store struct {
-	*raftboltdb.BoltStore
+	bolt  *raftboltdb.BoltStore
 	path  string
 	fault atomic.Pointer[error]
+	// spent counts the bytes logged since room was last made.
+	spent atomic.Int64
 
 	mu       sync.Mutex
 	file     *os.File // for reserving space
 	reserved int64
 }
 
-// Create makes an empty log.
-func Create(path string) (*Store, error) {
+// Open opens a log that has passed Verify, or makes an empty one.
+func Open(path string) (*Store, error) {
 	bolt, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: boltfile.Options(), MsgpackUseNewTimeFormat: true})
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
@@ -37,64 +43,11 @@ func Create(path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, bolt.Close())
 	}
-	return &Store{BoltStore: bolt, path: path, file: file}, nil
-}
-
-// Open opens a log that must exist, after reading all of it for damage.
-func Open(path string) (*Store, error) {
-	if err := verify(path); err != nil {
-		return nil, err
-	}
-	return Create(path)
-}
-
-func verify(path string) error {
-	var first, last uint64
-	err := boltfile.Verify(path, func(bucket string, key, _ []byte) error {
-		if bucket != "logs" {
-			return nil
-		}
-		index := binary.BigEndian.Uint64(key)
-		if first == 0 {
-			first = index
-		} else if index != last+1 {
-			return fmt.Errorf("entry %d follows entry %d", index, last)
-		}
-		last = index
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if first == 0 {
-		return boltfile.Damaged(path, "it has no entries")
-	}
-	options := boltfile.Options()
-	options.ReadOnly = true
-	bolt, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: options})
-	if err != nil {
-		return err
-	}
-	defer bolt.Close()
-	for index := first; index <= last; index++ {
-		var entry raft.Log
-		err := bolt.GetLog(index, &entry)
-		switch {
-		case err != nil:
-		case entry.Index != index || entry.Term == 0:
-			err = errors.New("its header is wrong")
-		case entry.Type == raft.LogCommand || entry.Type != raft.LogConfiguration && len(entry.Data) > 0:
-			err = boltfile.Check(entry.Data)
-		}
-		if err != nil {
-			return boltfile.Damaged(path, fmt.Sprintf("entry %d: %v", index, err))
-		}
-	}
-	return nil
+	return &Store{bolt: bolt, path: path, file: file}, nil
 }
 
 // Close closes the log.
-func (s *Store) Close() error { return errors.Join(s.BoltStore.Close(), s.file.Close()) }
+func (s *Store) Close() error { return errors.Join(s.bolt.Close(), s.file.Close()) }
 
 // Fault returns why the last write failed, or nil if it did not.
 func (s *Store) Fault() error {
@@ -114,18 +67,83 @@ func (s *Store) note(err error) error {
 	return err
 }
 
+// FirstIndex is that of the oldest entry.
+func (s *Store) FirstIndex() (uint64, error) { return s.bolt.FirstIndex() }
+
+// LastIndex is that of the newest entry.
+func (s *Store) LastIndex() (uint64, error) { return s.bolt.LastIndex() }
+
+// DeleteRange deletes entries, both ends included.
+func (s *Store) DeleteRange(first, last uint64) error { return s.bolt.DeleteRange(first, last) }
+
+// entrySum covers the header as well as the data, since an entry with a wrong term or type would be
+// passed over without a word.
+func entrySum(e *raft.Log) [boltfile.SumSize]byte {
+	header := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{byte(e.Type)}, e.Index), e.Term)
+	return boltfile.Sum(header, e.Data, e.Extensions)
+}
+
+// GetLog reads an entry.
+func (s *Store) GetLog(index uint64, e *raft.Log) error {
+	err := s.bolt.GetLog(index, e)
+	if errors.Is(err, raft.ErrLogNotFound) {
+		return err
+	}
+	if err == nil && e.Index == index && len(e.Extensions) >= boltfile.SumSize {
+		sum := [boltfile.SumSize]byte(e.Extensions)
+		if e.Extensions = e.Extensions[boltfile.SumSize:]; sum == entrySum(e) {
+			return nil
+		}
+	}
+	return boltfile.Damaged(s.path, fmt.Sprint("entry ", index, " has the wrong checksum"))
+}
+
+// StoreLog appends an entry.
+func (s *Store) StoreLog(e *raft.Log) error { return s.StoreLogs([]*raft.Log{e}) }
+
 // StoreLogs appends entries. If it fails, none of them is stored, and Raft steps down.
-func (s *Store) StoreLogs(logs []*raft.Log) error { return s.note(s.BoltStore.StoreLogs(logs)) }
+func (s *Store) StoreLogs(entries []*raft.Log) error {
+	sealed := make([]*raft.Log, len(entries))
+	for i, e := range entries {
+		sum := entrySum(e)
+		sealed[i] = new(*e)
+		sealed[i].Extensions = append(sum[:], e.Extensions...)
+		s.spent.Add(int64(len(e.Data)) + entryOverhead)
+	}
+	return s.note(s.bolt.StoreLogs(sealed))
+}
+
+// Get reads a term or a vote.
+func (s *Store) Get(key []byte) ([]byte, error) {
+	sealed, err := s.bolt.Get(key)
+	if err != nil {
+		return nil, err // Raft knows "not found" by its text
+	}
+	return boltfile.Unseal(key, sealed)
+}
+
+// GetUint64 is Get for a number.
+func (s *Store) GetUint64(key []byte) (uint64, error) {
+	value, err := s.Get(key)
+	if err != nil {
+		return 0, err
+	}
+	return binary.BigEndian.Uint64(value), nil
+}
 
 // Set does not return until it has succeeded, since Raft panics if it cannot record a term or a vote.
 func (s *Store) Set(key, value []byte) error {
+	// Raft stores its term again as it starts, where nothing could interrupt a wait for the disk.
+	if old, err := s.Get(key); err == nil && bytes.Equal(old, value) {
+		return nil
+	}
 	for {
-		err := s.BoltStore.Set(key, value)
+		err := s.bolt.Set(key, boltfile.Seal(key, value))
 		if err == nil {
 			return nil
 		}
 		_ = s.note(err)
-		time.Sleep(time.Second)
+		time.Sleep(retryDelay)
 	}
 }
 

@@ -1,0 +1,67 @@
+package raftstore
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+
+	"github.com/roost-sched/roost/negotiator/internal/boltfile"
+)
+
+// raft-boltdb's buckets.
+const bucketVotes, bucketEntries = "conf", "logs"
+
+// Contents says what a log holds.
+type Contents struct {
+	First, Last uint64
+	// Members is from the last entry that changed them, if that is still in the log.
+	Members []raft.Server
+}
+
+// Verify reads all of a log for damage. It writes nothing.
+func Verify(path string) (c Contents, err error) {
+	err = boltfile.Verify(path, []string{bucketVotes, bucketEntries}, func(bucket string, key, value []byte) error {
+		if bucket == bucketVotes {
+			_, err := boltfile.Unseal(key, value)
+			return err
+		}
+		if len(key) != 8 {
+			return errors.New("an entry has no index")
+		}
+		index := binary.BigEndian.Uint64(key)
+		if c.First == 0 {
+			c.First = index
+		} else if index != c.Last+1 {
+			return fmt.Errorf("entry %d follows entry %d", index, c.Last)
+		}
+		c.Last = index
+		return nil
+	})
+	if err != nil {
+		return c, err
+	}
+	if c.First == 0 {
+		return c, boltfile.Damaged(path, "it has no entries")
+	}
+	options := boltfile.Options()
+	options.ReadOnly = true
+	bolt, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: options})
+	if err != nil {
+		return c, fmt.Errorf("opening %s: %w", path, err)
+	}
+	defer bolt.Close()
+	s := &Store{bolt: bolt, path: path}
+	for index := c.First; index <= c.Last; index++ {
+		var e raft.Log
+		if err := s.GetLog(index, &e); err != nil {
+			return c, err
+		}
+		if e.Type == raft.LogConfiguration {
+			c.Members = raft.DecodeConfiguration(e.Data).Servers
+		}
+	}
+	return c, nil
+}

@@ -1,0 +1,70 @@
+package negotiator
+
+import (
+	"testing"
+
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// oneRunning returns a pool whose node has been told to start job 1.0.
+func oneRunning(t *testing.T) (*rig, *scriptedNode, *nodev1.Attempt) {
+	r := newRig(t)
+	node := r.connect("a", "starter")
+	r.submit("ann", submission(1, false))
+	return r, node, node.started()
+}
+
+func TestAStartThatNeverArrivedIsNotAnAttempt(t *testing.T) {
+	r, _, first := oneRunning(t)
+	if again := r.connect("a", "starter").started(); again.Number != 1 || again.Id <= first.Id {
+		t.Errorf("after %v comes %v, want number 1 again under a new id", first, again)
+	}
+}
+
+func TestAnAttemptLostWithItsStarterRunsAgain(t *testing.T) {
+	r, _, _ := oneRunning(t)
+	if again := r.connect("a", "another starter").started(); again.Number != 2 {
+		t.Errorf("the next attempt is %v", again)
+	}
+}
+
+func TestAnAttemptOutlivesACrashAndEndsOnce(t *testing.T) {
+	r, _, attempt := oneRunning(t)
+	r.restart(false)
+	node := r.connect("a", "starter", attempt.Id)
+	if order := expect(node, (*nodev1.ConnectResponse).GetSetStop); order.Stop != nil {
+		t.Errorf("a job with no limit is told %v", order)
+	}
+	node.exit(attempt.Id, 3)
+	node.exit(attempt.Id, 0)
+	if job := r.list("1.0")[0]; job.State != roostv1.JobState_JOB_STATE_FAILED || job.GetExitCode() != 3 || job.Attempts != 1 {
+		t.Errorf("after a result and its repeat the job is %v", job)
+	}
+}
+
+func TestAnUnknownAttemptIsKilledAndForgotten(t *testing.T) {
+	r := newRig(t)
+	node := r.connect("a", "starter", 99)
+	if order := expect(node, (*nodev1.ConnectResponse).GetSetStop); order.Attempt != 99 || order.Stop == nil || order.Stop.KillIn.AsDuration() != 0 {
+		t.Errorf("the node is told %v", order)
+	}
+	node.exit(99, 0)
+}
+
+func TestANodeCannotEndAnothersAttempt(t *testing.T) {
+	r, _, attempt := oneRunning(t)
+	r.connect("b", "other").exit(attempt.Id, 0)
+	if job := r.list("1.0")[0]; job.State != roostv1.JobState_JOB_STATE_RUNNING {
+		t.Errorf("the job is %v", job)
+	}
+}
+
+func TestARemovalWhileTheNodeWasAwayReachesIt(t *testing.T) {
+	r, node, attempt := oneRunning(t)
+	node.hangUp()
+	r.remove("1")
+	if order := expect(r.connect("a", "starter", attempt.Id), (*nodev1.ConnectResponse).GetSetStop); order.Stop == nil || order.Stop.SignalIn.AsDuration() != 0 {
+		t.Errorf("the node is told %v", order)
+	}
+}
