@@ -87,7 +87,7 @@ func CheckFormat(dir string) error {
 	case !ok || err != nil || format < 1:
 		return fmt.Errorf("%s is damaged: it should read %q", path, fmt.Sprint(formatPrefix, Format))
 	case format > Format:
-		return fmt.Errorf("%s has state format %d, from a newer Roost: this one reads up to format %d", dir, format, Format)
+		return fmt.Errorf("%s gives state format %d, from a newer Roost: this one reads up to format %d", path, format, Format)
 	case exists(Node(dir)) && !exists(Negotiator(dir)):
 		return fmt.Errorf("the state directory is damaged: %s is missing. Restore it from a backup, or start afresh in an empty directory", Negotiator(dir))
 	}

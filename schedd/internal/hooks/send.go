@@ -3,11 +3,12 @@ package hooks
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -102,9 +103,9 @@ func post(ctx context.Context, path string, body []byte) error {
 		}
 		req.Header.Set("Content-Type", "application/json")
 		reply, err := client.Do(req)
-		if wrapped, ok := errors.AsType[*url.Error](err); ok {
-			err = wrapped.Err
-		} else if err == nil {
+		if err != nil {
+			err = withoutAddress(err)
+		} else {
 			_ = reply.Body.Close()
 			if reply.StatusCode/100 == 2 {
 				return nil
@@ -123,4 +124,18 @@ func post(ctx context.Context, path string, body []byte) error {
 		case <-time.After(time.Duration(try) * webhookPause):
 		}
 	}
+}
+
+// withoutAddress words a failed request afresh, since Go's errors name the host or the whole URL.
+func withoutAddress(err error) error {
+	var errno syscall.Errno
+	switch {
+	case errors.As(err, new(*net.DNSError)):
+		return errors.New("its host's name cannot be resolved")
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return errors.New("its server's certificate is not trusted, or is for another name")
+	case errors.As(err, &errno):
+		return fmt.Errorf("its server cannot be reached: %w", errno)
+	}
+	return errors.New("its server gave no proper answer")
 }
