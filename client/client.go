@@ -59,6 +59,7 @@ func Dial(ctx context.Context, addr string) (*Client, error) {
 		// The kernel names the caller on a Unix socket, and nobody can listen in.
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithNoProxy(),
+		grpc.WithStaticStreamWindowSize(limits.StreamWindow), grpc.WithStaticConnWindowSize(4*limits.StreamWindow),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: firstPause, Multiplier: 2, Jitter: 0.2, MaxDelay: longestPause},
 			MinConnectTimeout: c.patience,

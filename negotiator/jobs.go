@@ -16,15 +16,17 @@ import (
 const stopPatience = time.Second
 
 func (u *users) Submit(ctx context.Context, req *roostv1.SubmitRequest) (*roostv1.SubmitResponse, error) {
-	out, err := u.serve(ctx, request{req.IdempotencyKey, decide.Independent(req), func(d *decide.Decision, caller *roostv1.Caller) error {
-		return d.Submit(caller, roostv1.JobClass_JOB_CLASS_BATCH, req, func(ref *roostv1.JobRef) ([]*logv1.Block, error) {
-			return u.verdict(ref, u.state.Index())
-		})
-	}})
+	out, err := u.submit(ctx, req, roostv1.JobClass_JOB_CLASS_BATCH, decide.Independent(req))
 	if err != nil {
 		return nil, err
 	}
 	return &roostv1.SubmitResponse{Cluster: out.Receipt.Number, Count: uint32(out.Receipt.Count), Warnings: out.warnings}, nil
+}
+
+func (u *users) submit(ctx context.Context, req *roostv1.SubmitRequest, class roostv1.JobClass, independent bool) (outcome, error) {
+	return u.serve(ctx, request{req.IdempotencyKey, independent, func(d *decide.Decision, caller *roostv1.Caller) error {
+		return d.Submit(caller, class, req, func(ref *roostv1.JobRef) ([]*logv1.Block, error) { return u.verdict(ref, u.state.Index()) })
+	}})
 }
 
 // verdict returns one ended job that speaks for a reference: the first that did not succeed, if any.

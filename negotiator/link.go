@@ -2,17 +2,12 @@ package negotiator
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/roost-sched/roost/negotiator/state"
-	"github.com/roost-sched/roost/policy"
-	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
-	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
 // link is the way to one connected node. Orders queue in it, so that a slow node delays no decision.
@@ -74,58 +69,4 @@ func (l *link) ack(attempts []uint64) {
 	l.order(func() *nodev1.ConnectResponse {
 		return &nodev1.ConnectResponse{Message: &nodev1.ConnectResponse_Ack{Ack: &nodev1.Ack{Attempts: attempts}}}
 	})
-}
-
-func (l *link) setStop(attempt uint64, stop *logv1.Stop) {
-	l.order(func() *nodev1.ConnectResponse {
-		return &nodev1.ConnectResponse{Message: &nodev1.ConnectResponse_SetStop{SetStop: &nodev1.SetStop{Attempt: attempt, Stop: fromNow(stop)}}}
-	})
-}
-
-func (l *link) start(s *state.State, b *logv1.Block) {
-	sub, a := s.Submission(b.Cluster), b.Status.Attempt
-	start := &nodev1.Start{
-		Attempt:    &nodev1.Attempt{Id: a.Id, Cluster: b.Cluster, Proc: b.First, Number: b.Status.Attempts, Owner: sub.Owner},
-		Launch:     sub.Resolve(b.First, b.Status.Attempts),
-		StopSignal: b.Terms.StopSignal,
-		Grace:      durationpb.New(time.Duration(a.Grace)),
-		Gpus: slices.DeleteFunc(slices.Clone(s.Node(a.Node).Machine.Gpus), func(gpu *roostv1.Gpu) bool {
-			return !slices.Contains(a.GpuUuids, gpu.Uuid)
-		}),
-	}
-	l.order(func() *nodev1.ConnectResponse {
-		start.Stop = fromNow(a.Stop)
-		return &nodev1.ConnectResponse{Message: &nodev1.ConnectResponse_Start{Start: start}}
-	})
-}
-
-func fromNow(stop *logv1.Stop) *nodev1.Stop {
-	if stop == nil {
-		return nil
-	}
-	in := func(t int64) *durationpb.Duration { return durationpb.New(max(policy.Instant(t).Sub(now()), 0)) }
-	return &nodev1.Stop{SignalIn: in(stop.SignalAt), KillIn: in(stop.KillAt)}
-}
-
-// dispatch tells the nodes of an entry that has been applied.
-func (t *term) dispatch(e *logv1.Entry, fx state.Effects) {
-	if len(fx.Started) > 0 {
-		t.read(func(s *state.State) {
-			for _, b := range fx.Started {
-				t.link(b.Status.Attempt.Node).start(s, b)
-			}
-		})
-	}
-	for _, b := range fx.Restopped {
-		a := b.Status.Attempt
-		t.link(a.Node).setStop(a.Id, a.Stop)
-	}
-	if e.Policy != nil {
-		keep := t.keepHistory()
-		t.mu.RLock()
-		defer t.mu.RUnlock()
-		for _, l := range t.links {
-			l.welcome(t.number, keep)
-		}
-	}
 }

@@ -47,9 +47,10 @@ type Negotiator struct {
 	// leading is set while this member leads and has applied all that was committed before.
 	leading atomic.Pointer[term]
 	// current is set once it has led, after which a lone member's state is never behind.
-	current atomic.Bool
-	faults  faults
-	outputs relays[nodev1.NodeService_SendOutputServer]
+	current  atomic.Bool
+	faults   faults
+	outputs  relays[nodev1.NodeService_SendOutputServer]
+	channels relays[nodev1.NodeService_ChannelServer]
 }
 
 // Open starts a negotiator. It answers UNAVAILABLE until it leads.
@@ -62,6 +63,7 @@ func Open(c Config) (*Negotiator, error) {
 	n := &Negotiator{Config: c, replica: r, stop: stop}
 	n.server = grpc.NewServer(
 		grpc.MaxRecvMsgSize(limits.RequestBytes), grpc.WaitForHandlers(true),
+		grpc.StaticStreamWindowSize(limits.StreamWindow), grpc.StaticConnWindowSize(4*limits.StreamWindow),
 		grpc.UnaryInterceptor(func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
 			err = n.guard(func() (err error) { reply, err = handler(ctx, req); return err })
 			return reply, err
@@ -124,6 +126,9 @@ func (n *Negotiator) lead() (*term, error) {
 func (n *Negotiator) noLeader() error {
 	if fault := n.store.Fault(); fault != nil {
 		return status.Error(codes.ResourceExhausted, fault.Error())
+	}
+	if fault := n.faults.of(taskTakeOffice); fault != nil {
+		return fault
 	}
 	return status.Error(codes.Unavailable, "the pool has no leader")
 }

@@ -52,6 +52,9 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 			}
 			if result := m.GetResult(); result != nil {
 				t.report(decide.Report{Node: name, Result: result})
+			} else if warning := m.GetWarning(); warning != nil {
+				// The job's terminals have had it already, and its end will give the reason.
+				_, _ = t.decide(func(d *decide.Decision) error { d.Warn(name, warning); return nil })
 			}
 		}
 	}()
@@ -75,11 +78,11 @@ func (t *term) admit(hello *nodev1.Hello, l *link) error {
 		running := s.AttemptsOn(name)
 		for _, id := range hello.Attempts {
 			// An attempt that the state has ended may not go on. Usually it has only not been acknowledged.
-			stop := &logv1.Stop{}
+			a := &logv1.Attempt{Id: id, Stop: &logv1.Stop{Cause: logv1.Cause_CAUSE_REMOVAL, Reason: "the pool no longer knows this job"}}
 			if i := slices.IndexFunc(running, func(b *logv1.Block) bool { return b.Status.Attempt.Id == id }); i >= 0 {
-				stop = running[i].Status.Attempt.Stop
+				a = running[i].Status.Attempt
 			}
-			l.setStop(id, stop)
+			l.setStop(s.Policy(), a)
 		}
 	})
 	t.replaceLink(name, nil, l)

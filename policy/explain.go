@@ -45,6 +45,12 @@ func (w *World) Explain(shape Shape, o Outlook, now Instant) string {
 	default:
 		text += fmt.Sprintf("It should start %s; that is an estimate, not a promise.", w.when(o.Start, now))
 	}
+	if o.preempts > now && o.preempts < o.Start {
+		text += fmt.Sprintf(" From %s it may evict batch and grid jobs.", w.Clock(o.preempts, now))
+	}
+	if o.givesUp > now && o.givesUp < o.Start {
+		text += fmt.Sprintf(" If it is still waiting, it is removed at %s.", w.Clock(o.givesUp, now))
+	}
 	return strings.TrimSpace(text + " " + o.Advice)
 }
 
@@ -67,7 +73,11 @@ func (w *World) describe(o Obstacle, now Instant) string {
 		if o.reservation.Maintenance {
 			return o.reservation.title() + " closes the node" + w.during(o.from, o.until, now)
 		}
-		return o.reservation.title() + " has " + Describe(o.amount) + w.during(o.from, o.until, now)
+		text := o.reservation.title() + " has " + Describe(o.amount) + w.during(o.from, o.until, now)
+		if o.lends != 0 {
+			text += " (lent from " + w.Clock(o.lends, now) + " if unused)"
+		}
+		return text
 	case byRule:
 		if o.rule.YieldTo != 0 {
 			return ruleTitle(o.rule) + " " + o.rule.Describe()
@@ -80,8 +90,8 @@ func (w *World) describe(o Obstacle, now Instant) string {
 	case ownReservation:
 		return o.reservation.title() + " begins at " + w.Clock(o.reservation.Start, now)
 	case fullReservation:
-		if o.reservation.AtRisk {
-			return o.reservation.title() + " has lost some of its GPUs"
+		if o.reservation.AtRisk != "" {
+			return o.reservation.title() + " is at risk (" + o.reservation.AtRisk + ")"
 		}
 		return o.reservation.title() + " has no room for it beside its other jobs"
 	case smallReservation:

@@ -91,7 +91,7 @@ func (s *site) canStart(a ask, t Instant) bool { return s.fits(a, t) && !s.lack(
 
 // cleared returns the first time from t on by which evictions can have made room for a job.
 func (s *site) cleared(a ask, t Instant) Instant {
-	evicted := s.p.now.Add(s.p.Policy.Batch.Grace)
+	evicted := s.p.afterGrace(s.p.now)
 	// What is already past its kill time counts as gone.
 	if !s.soft || t >= evicted || !s.lack(a, max(t, s.p.now+1)).Any() {
 		return t

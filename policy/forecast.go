@@ -38,6 +38,9 @@ type Outlook struct {
 	Obstacles []Obstacle
 	// Advice is a change that would start it sooner, as a sentence.
 	Advice string
+
+	// When a session may begin to evict, and when it is removed. 0 is never.
+	preempts, givesUp Instant
 }
 
 // Never reports whether no node or window could ever take the job, as things stand.
@@ -96,15 +99,37 @@ func (f *Forecast) expect(s *site, l *line, a ask, start Instant, earmarked bool
 	if last := s.lastObstacle(a, start); start > l.shape.NotBefore && last.kind != unknown && !last.same(first) {
 		o.Obstacles = append(o.Obstacles, last)
 	}
-	if at := p.preemptsAt(l); at > p.now && at < start {
-		if offer, ok := p.bestOffer(a, true, at); ok {
-			o.Start = min(o.Start, offer.ready)
+	if l.shape.Class == config.ClassInteractive {
+		o.givesUp = l.since().Add(p.Policy.Interactive.GiveUpAfter)
+		if at := p.preemptsAt(l); at < start && !a.opportunistic {
+			o.preempts, o.Start = at, min(start, s.preemptedBy(a, at, start))
 		}
 	}
 	if about := f.about; about != nil && (about.Job == l.head() || start == Forever && l.groupKey == groupKey{about.Owner, about.Shape}) {
 		o.Advice = p.advise(l.shape, o.Start)
 	}
 	f.record(l.head(), o)
+}
+
+// preemptedBy returns when a session that may evict from a time on would start, if before another.
+// It looks at every node at first, and then only here, as each obstacle ends.
+func (s *site) preemptedBy(a ask, from, before Instant) Instant {
+	p := s.p
+	if from > p.now {
+		if offer, ok := p.bestOffer(a, true, from); ok {
+			return offer.ready
+		}
+	}
+	end := max(from, p.now).Add(p.Policy.Batch.Grace)
+	for range maxTries {
+		if end = s.nextEnd(end); end >= min(before, someday) {
+			break
+		}
+		if offer, ok := s.offer(a, true, end.Add(-p.Policy.Batch.Grace)); ok {
+			return offer.ready
+		}
+	}
+	return Forever
 }
 
 // extend places the jobs that the pass left waiting, up to depth of them.
@@ -133,6 +158,9 @@ func (p *pass) extend(depth int) {
 			spare := s.layer(ask{opportunistic: true})
 			for _, e := range s.earmarks {
 				spare.take(e.Start, e.End, e.ask, e.Need.Minus(e.inside))
+			}
+			for _, r := range s.Reservations {
+				spare.free.Give(s.lendsAt(r), r.End, r.Need)
 			}
 		}
 		p.placeAll(lines, depth)
@@ -261,7 +289,7 @@ func (s *site) obstacleInside(r *Reservation, shape Shape) Obstacle {
 	if rule := p.yieldingTo(a); rule != nil && t == p.now {
 		return rule.obstacle(rule.next(t))
 	}
-	if !r.AtRisk && start.Inside.GPUs == a.need.GPUs && !r.Need.Covers(a.need) {
+	if r.AtRisk == "" && start.Inside.GPUs == a.need.GPUs && !r.Need.Covers(a.need) {
 		return Obstacle{kind: smallReservation, reservation: r, amount: mainPart(r.Need, r.Need.Lacks(a.need))}
 	}
 	return Obstacle{kind: fullReservation, reservation: r}

@@ -13,7 +13,7 @@ func (s *site) guarantees(l *line, e Earmark) bool {
 	p, r := s.p, e.within
 	opens := max(p.now, r.Start)
 	late := e.Start > opens
-	if r.AtRisk || e.inside != e.Need || e.Start != max(opens, l.shape.NotBefore) ||
+	if r.AtRisk != "" || e.inside != e.Need || e.Start != max(opens, l.shape.NotBefore) ||
 		late && e.Start >= r.UsedAt.Add(p.Policy.Reservations.LendAfter) ||
 		slices.ContainsFunc(p.rules, func(r *rule) bool { return r.binds(e.ask) && (r.LeaveGPUs > 0 || r.YieldTo != 0) }) {
 		return false

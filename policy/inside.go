@@ -121,9 +121,9 @@ func (s *site) lackInside(a ask, start Start, t Instant) Resources {
 // handOver keeps a job's place in r while those who hold it go.
 func (s *site) handOver(r *Reservation, l *line, a ask, start Start) {
 	p := s.p
-	ready := p.now.Add(max(p.Policy.Batch.Grace, 1))
+	ready := p.afterGrace(p.now)
 	if want := s.lackInside(a, start, ready); want.Any() && ready < start.Deadline.SignalAt {
-		p.evictFor(l, offer{s, p.victims(s.evictable(false, ready), want), ready})
+		p.evictFor(l, offer{s, s.cappedVictims(a, s.evictable(false, ready), want), ready})
 	}
 	s.keepInside(l, s.earmarkInside(r, l, a, start, p.now))
 	p.claimed |= a.class
@@ -165,7 +165,7 @@ func (s *site) share(r *Reservation) *timeline.Profile {
 func (s *site) within(r *Reservation, shape Shape, t Instant) (Start, ask, bool) {
 	p := s.p
 	usable := *r
-	if r.AtRisk {
+	if r.AtRisk != "" {
 		usable.End = min(r.End, s.leftovers().FirstShort(t, shape.Need))
 	}
 	a := ask{class: shape.Class, need: shape.Need, limit: shape.Limit, inside: true}
@@ -194,7 +194,7 @@ func (s *site) within(r *Reservation, shape Shape, t Instant) (Start, ask, bool)
 func (s *site) leftovers() *timeline.Profile {
 	left := s.timeline().firm.free.Clone()
 	for _, r := range s.Reservations {
-		if !r.AtRisk {
+		if r.AtRisk == "" {
 			continue
 		}
 		left.Give(max(s.p.now, r.Start), r.End, r.Need)
@@ -214,24 +214,26 @@ func (s *site) leftovers() *timeline.Profile {
 
 // lend opens unused reservations to opportunistic jobs.
 func (p *pass) lend() {
-	after := p.Policy.Reservations.LendAfter
 	for _, s := range p.reserved {
 		for _, r := range s.Reservations {
-			if !r.usable(p.now) || slices.Contains(s.wanted, r.ID) {
-				continue
-			}
-			used := slices.ContainsFunc(s.attempts, func(a *Attempt) bool { return a.Reservation == r.ID })
-			switch at := r.UsedAt.Add(after); {
-			case r.Lent && after == config.Never:
+			if r.Lent && r.usable(p.now) && p.Policy.Reservations.LendAfter == config.Never {
 				s.want(r)
-			case r.Lent || used:
-			case at <= p.now:
+			} else if at := s.lendsAt(r); at <= p.now {
 				p.plan.Lend = append(p.plan.Lend, r.ID)
-			default:
+			} else {
 				p.wakeAt(at)
 			}
 		}
 	}
+}
+
+// lendsAt returns when a reservation that is on and unused is due to be lent, or Forever.
+func (s *site) lendsAt(r *Reservation) Instant {
+	if !r.usable(s.p.now) || r.Lent || slices.Contains(s.wanted, r.ID) ||
+		slices.ContainsFunc(s.attempts, func(a *Attempt) bool { return a.Reservation == r.ID }) {
+		return Forever
+	}
+	return r.UsedAt.Add(s.p.Policy.Reservations.LendAfter)
 }
 
 // placeInside finds the first place in a reservation for the head of a line, no later than a time.

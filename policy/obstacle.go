@@ -12,7 +12,9 @@ type Obstacle struct {
 	// amount is what the obstacle holds of the kind that the job lacks.
 	amount      Resources
 	from, until Instant
-	text        string
+	// lends is when an unused reservation will be open to the job, or 0.
+	lends Instant
+	text  string
 }
 
 type obstacleKind uint8
@@ -104,8 +106,15 @@ func (s *site) blame(a ask, at Instant, lack Resources, begins bool) Obstacle {
 		}
 	}
 	for _, r := range s.Reservations {
+		if r.Maintenance && r.Start <= at && at < r.End {
+			return Obstacle{kind: byReservation, reservation: r, from: r.Start, until: r.End} // nothing else matters
+		}
 		if !a.opportunistic || !s.lent(r) {
-			consider(Obstacle{kind: byReservation, reservation: r, from: r.Start, until: r.End}, s.takes(r))
+			o := Obstacle{kind: byReservation, reservation: r, from: r.Start, until: r.End}
+			if at := s.lendsAt(r); a.opportunistic && at < r.End {
+				o.lends = at
+			}
+			consider(o, s.takes(r))
 		}
 	}
 	for _, b := range s.attempts {

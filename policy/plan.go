@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -311,21 +312,23 @@ func (p *pass) mostRoom() (most Resources) {
 	return most
 }
 
-// giveUp lists the sessions that have waited longer than the policy lets them.
+// giveUp lists the sessions that have waited longer than they or the policy allow.
 func (p *pass) giveUp() {
-	after := p.Policy.Interactive.GiveUpAfter
-	if after == config.Never {
-		return
-	}
-	for _, l := range slices.Concat(p.regular, p.fillers) {
-		if l.shape.Class != config.ClassInteractive {
-			continue
-		}
-		for rest := *l; !rest.done(); rest.advance() {
-			if at := rest.since().Add(after); at > p.now {
-				p.wakeAt(at)
-			} else {
-				p.plan.GiveUps = append(p.plan.GiveUps, rest.head())
+	for _, lines := range [][]*line{p.regular, p.fillers, p.named} {
+		for _, l := range lines {
+			if l.shape.Class != config.ClassInteractive {
+				continue
+			}
+			after := cmp.Or(l.shape.GiveUp, config.Never)
+			if l.shape.Reservation == 0 { // one that waits for its reservation is not held up by anyone
+				after = min(after, p.Policy.Interactive.GiveUpAfter)
+			}
+			for rest := *l; !rest.done() && after != config.Never; rest.advance() {
+				if at := rest.since().Add(after); at > p.now {
+					p.wakeAt(at)
+				} else {
+					p.plan.GiveUps = append(p.plan.GiveUps, rest.head())
+				}
 			}
 		}
 	}

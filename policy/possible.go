@@ -17,6 +17,21 @@ func (w *World) Possible(shape Shape, now Instant) error {
 	return p.impossible(p.ask(shape))
 }
 
+// Shelter returns a reservation that a job could use without naming it, or nil.
+func (w *World) Shelter(owner string, shape Shape) *Reservation {
+	if w.largeEnough(shape.Need) != nil {
+		return nil
+	}
+	for _, n := range w.Nodes {
+		for _, r := range n.Reservations {
+			if r.suits(owner, shape) && shape.NotBefore < r.End {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
 func (p *pass) impossible(a ask) error {
 	if err, known := p.verdicts[a]; known {
 		return err
@@ -78,6 +93,12 @@ func (p *pass) everAllowed(a ask) error {
 		}
 		obstacle = empty.obstacle(a, p.now)
 	}
+	// A rule that never lets it in says more than one that happens to be in force.
+	for _, r := range p.rules {
+		if during := r.next(p.now); r.binds(a) && r.forbids(a) && during.start <= p.now && during.end == Forever {
+			obstacle = r.obstacle(during)
+		}
+	}
 	r := obstacle.rule
 	text := ruleTitle(r) + " " + r.Describe()
 	switch {
@@ -91,7 +112,7 @@ func (p *pass) everAllowed(a ask) error {
 	return errors.New(text)
 }
 
-// Threat says what may evict a job that has no limit, or a limit that a rule does not wait for.
+// Threat completes "evicted ..." for a job that has no limit, or a limit that a rule does not wait for.
 // It returns "" if nothing on the calendar would.
 func (w *World) Threat(shape Shape, now Instant) string {
 	p := w.barePass(now)
@@ -111,15 +132,15 @@ func (w *World) Threat(shape Shape, now Instant) string {
 	for _, r := range p.rules {
 		capped := r.LeaveGPUs > 0 && a.need.GPUs > 0 && !r.inForce(start)
 		if at := r.next(start).start; r.binds(a) && r.evicts(a) && (r.forbids(a) || capped) && at < first {
-			first, threat = at, ruleTitle(r.Rule)
+			first, threat = at, "by "+ruleTitle(r.Rule)
 		}
 	}
 	for _, n := range w.Nodes {
 		for _, r := range n.Reservations {
 			// It does not start ahead of a reservation that leaves it less than min_run.
 			if a.limit == 0 && r.Start >= start.Add(a.span) && r.Start < first && n.Capacity.Covers(a.need) &&
-				!w.settled(n, now).timeline().firm.free.Free(r.Start).Covers(a.need) {
-				first, threat = r.Start, r.title()
+				!n.unclaimed(r.Start).Covers(a.need) {
+				first, threat = r.Start, "for "+r.title()
 			}
 		}
 	}
@@ -127,4 +148,21 @@ func (w *World) Threat(shape Shape, now Instant) string {
 		return ""
 	}
 	return threat + " at " + w.Clock(first, now)
+}
+
+// unclaimed returns what no reservation or running attempt may hold at t. It builds no timeline,
+// since every submission asks.
+func (n *Node) unclaimed(t Instant) Resources {
+	left := n.Capacity
+	for _, r := range n.Reservations {
+		if r.Start <= t && t < r.End {
+			left = left.Minus(n.takes(r))
+		}
+	}
+	for _, a := range n.Attempts {
+		if a.KillAt > t && !a.Shape.Opportunistic {
+			left = left.Minus(n.outside(a, t))
+		}
+	}
+	return left
 }

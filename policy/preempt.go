@@ -32,11 +32,33 @@ func (p *pass) makeRoom(l *line, a ask, hopeless bool) bool {
 	if _, _, inside := p.placeInside(l, best.ready); inside {
 		return false
 	}
+	if len(best.victims) > 0 {
+		if free, ok := p.freeBy(a, best.ready); ok {
+			best = free
+		}
+	}
 	p.evictFor(l, best)
 	p.forecast.expect(best.site, l, a, best.ready, true)
 	p.plan.Earmarks = append(p.plan.Earmarks, best.site.earmark(l, a, best.ready))
 	return true
 }
+
+// freeBy finds a place that comes free by itself no later than evictions would make one.
+func (p *pass) freeBy(a ask, ready Instant) (offer, bool) {
+	for _, s := range p.sites {
+		if s.firstKill > ready && !s.idle.Covers(a.need) {
+			continue
+		}
+		if at := s.earliest(a, p.now+1, ready+1); at <= ready && s.canStart(a, at) {
+			return offer{site: s, ready: at}, true
+		}
+	}
+	return offer{}, false
+}
+
+// afterGrace is when the victims of an eviction that begins at t are gone. Even with no grace that
+// is after t, since their exits must be reported.
+func (p *pass) afterGrace(t Instant) Instant { return t.Add(max(p.Policy.Batch.Grace, 1)) }
 
 // evictFor takes up an offer. It sets no alarm, since the victims' exits are events.
 func (p *pass) evictFor(l *line, o offer) {
@@ -110,7 +132,7 @@ func (s *site) offer(a ask, preempts bool, t Instant) (offer, bool) {
 		r, _ := p.forbidding(a, at)
 		return r == nil && s.canStart(a, at)
 	}
-	ready := t.Add(max(p.Policy.Batch.Grace, 1))
+	ready := p.afterGrace(t)
 	gone := Forever
 	for _, b := range s.attempts {
 		if at := max(b.KillAt, t+1); (b.Stopping || at <= ready) && at < gone && works(s, at) {
@@ -132,10 +154,30 @@ func (s *site) offer(a ask, preempts bool, t Instant) (offer, bool) {
 		return offer{}, false
 	}
 	// The amounts add up, but only the whole timeline can tell whether the job would then start.
-	victims := p.victims(candidates, want)
-	trial := *s
-	trial.stop(victims, ready)
-	return offer{s, victims, ready}, works(&trial, ready)
+	try := func(victims []*Attempt) (offer, bool) {
+		trial := *s
+		trial.stop(victims, ready)
+		return offer{s, victims, ready}, works(&trial, ready)
+	}
+	if o, ok := try(p.victims(candidates, want)); ok || len(s.timeline().firm.caps) == 0 {
+		return o, ok
+	}
+	return try(s.cappedVictims(a, candidates, want))
+}
+
+// cappedVictims takes all that it can from the candidates that count against a job's caps, since
+// evicting any other makes no room under them.
+func (s *site) cappedVictims(a ask, candidates []*Attempt, want Resources) []*Attempt {
+	var capped, others []*Attempt
+	for _, b := range candidates {
+		if slices.ContainsFunc(s.timeline().firm.caps, func(c gpuCap) bool { return c.binds(a) && !c.binds(s.askOf(b)) }) {
+			others = append(others, b)
+		} else {
+			capped = append(capped, b)
+		}
+	}
+	victims := s.p.victims(capped, want)
+	return append(victims, s.p.victims(others, total(victims).Lacks(want))...)
 }
 
 // evictable lists the attempts that a job may evict, and that would not be gone by a time anyway.

@@ -33,7 +33,7 @@ func (w *World) Rehome(now Instant) (changes []Rehoming, wake Instant) {
 				}
 				wake = min(wake, at)
 			}
-			if short != r.AtRisk && r.End > now {
+			if why != r.AtRisk && r.End > now {
 				changes = append(changes, Rehoming{r, n.Name, why})
 			}
 		}
@@ -41,19 +41,27 @@ func (w *World) Rehome(now Instant) (changes []Rehoming, wake Instant) {
 	return changes, wake
 }
 
-// unkept serves maintenance first, then the reservations that were sound, oldest first.
+// unkept serves maintenance first, then the reservations that were sound, oldest first. A job
+// that runs inside one keeps what it holds, whatever becomes of the reservation.
 func (w *World) unkept(n *Node, now Instant) (unkept map[ReservationID]string) {
 	free := timeline.New(n.Capacity)
 	for _, a := range n.Attempts {
 		if !a.Stopping && !a.unlimited() && !w.yielding(a) {
-			free.Take(now, a.KillAt, n.outside(a, now))
+			free.Take(now, a.KillAt, a.Shape.Need)
+		}
+	}
+	inside := func(r *Reservation, change func(start, end Instant, need Resources)) {
+		for _, a := range n.Attempts {
+			if a.Reservation == r.ID && !a.Stopping {
+				change(now, a.KillAt, a.Inside)
+			}
 		}
 	}
 	rank := func(r *Reservation) int {
 		switch {
 		case r.Maintenance:
 			return 0
-		case r.AtRisk:
+		case r.AtRisk != "":
 			return 2
 		default:
 			return 1
@@ -64,11 +72,13 @@ func (w *World) unkept(n *Node, now Instant) (unkept map[ReservationID]string) {
 	})
 	for _, r := range inTurn {
 		start := max(now, r.Start)
+		inside(r, free.Give)
 		lack := free.Least(start, r.End).Lacks(r.Need)
 		if r.Maintenance || r.End <= now || !n.Lost && !lack.Any() {
 			free.Take(start, r.End, n.takes(r))
 			continue
 		}
+		inside(r, free.Take)
 		if unkept == nil {
 			unkept = map[ReservationID]string{}
 		}

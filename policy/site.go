@@ -17,6 +17,8 @@ type site struct {
 	idle Resources
 	// soft is set where an attempt is stopping or may be evicted by anything.
 	soft bool
+	// firstKill is the earliest kill time of the attempts that ran as the pass began.
+	firstKill Instant
 	// wanted lists the reservations in which this pass has a place for a job. Lent ones are taken back.
 	wanted []ReservationID
 
@@ -65,10 +67,11 @@ type Earmark struct {
 const someday = Forever - 2
 
 func (s *site) init(p *pass, n *Node) {
-	*s = site{Node: n, p: p, attempts: slices.Clip(n.Attempts), idle: n.Capacity}
+	*s = site{Node: n, p: p, attempts: slices.Clip(n.Attempts), idle: n.Capacity, firstKill: Forever}
 	for _, a := range n.Attempts {
 		s.idle = s.idle.Minus(a.Shape.Need)
 		s.soft = s.soft || a.Stopping || p.yielding(a)
+		s.firstKill = min(s.firstKill, a.KillAt)
 	}
 }
 

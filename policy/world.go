@@ -67,6 +67,8 @@ type Shape struct {
 	Opportunistic bool
 	Reservation   ReservationID
 	NotBefore     Instant
+	// GiveUp is how long a session is willing to wait. 0 leaves it to the policy.
+	GiveUp time.Duration
 	// Priority, then OwnPriority, order one user's jobs, highest first.
 	Priority, OwnPriority int32
 	// LongGap keeps a job that the calendar has evicted too often to the longest recurring gap.
@@ -114,8 +116,8 @@ type Reservation struct {
 	Start, End  Instant
 	Maintenance bool // takes the whole node, whatever its size
 	Recurring   bool
-	// AtRisk means that the node can no longer keep the promise. It still gets what is left there.
-	AtRisk bool
+	// AtRisk says why the node can no longer keep the promise, or is "". It still gets what is left there.
+	AtRisk string
 	// Lent lets opportunistic jobs use it.
 	Lent bool
 	// UsedAt is when a job last ran inside it, or its start.

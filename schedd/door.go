@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/user"
 
 	"google.golang.org/grpc"
@@ -12,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/roost-sched/roost/internal/admission"
+	"github.com/roost-sched/roost/internal/streams"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 	"github.com/roost-sched/roost/schedd/internal/hooks"
 )
@@ -37,16 +37,10 @@ func forward[Req, Reply any](ctx context.Context, call func(context.Context, Req
 // relay is forward for a call that streams. It holds one message at a time, so a slow reader costs no memory.
 func relay[Req, Reply any](to grpc.ServerStreamingServer[Reply], call func(context.Context, Req, ...grpc.CallOption) (grpc.ServerStreamingClient[Reply], error), req Req, malformed error) error {
 	from, err := forward(to.Context(), call, req, malformed)
-	for err == nil {
-		var m *Reply
-		if m, err = from.Recv(); err == nil {
-			err = to.Send(m)
-		}
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	return streams.Copy(to.Send, from.Recv)
 }
 
 func (d *door) GetInfo(ctx context.Context, req *roostv1.GetInfoRequest) (*roostv1.GetInfoResponse, error) {
@@ -87,6 +81,10 @@ func (d *door) ExplainJob(ctx context.Context, req *roostv1.ExplainJobRequest) (
 
 func (d *door) ReadOutput(req *roostv1.ReadOutputRequest, stream roostv1.RoostService_ReadOutputServer) error {
 	return relay(stream, d.pool.ReadOutput, req, admission.Job(req.Job))
+}
+
+func (d *door) StartSession(ctx context.Context, req *roostv1.StartSessionRequest) (*roostv1.StartSessionResponse, error) {
+	return forward(ctx, d.pool.StartSession, req, admission.Session(req))
 }
 
 func (d *door) Reserve(ctx context.Context, req *roostv1.ReserveRequest) (*roostv1.ReserveResponse, error) {

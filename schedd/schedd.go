@@ -24,7 +24,7 @@ import (
 
 const (
 	handshakeTimeout     = 10 * time.Second
-	streamsPerConnection = 256
+	streamsPerConnection = 2 * limits.ChannelsPerJob
 )
 
 // Config describes a schedd.
@@ -45,6 +45,7 @@ func Serve(ctx context.Context, c Config, socket net.Listener) error {
 	server := grpc.NewServer(
 		grpc.Creds(peerCredentials{}), grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxRecvMsgSize(limits.RequestBytes), grpc.MaxConcurrentStreams(streamsPerConnection),
+		grpc.StaticStreamWindowSize(limits.StreamWindow), grpc.StaticConnWindowSize(4*limits.StreamWindow),
 	)
 	roostv1.RegisterRoostServiceServer(server, &door{pool: pool, hooks: runner})
 	healthv1.RegisterHealthServer(server, checks)

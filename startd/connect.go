@@ -97,6 +97,7 @@ func (s *Startd) connect(runCtx context.Context, client nodev1.NodeServiceClient
 			if !welcomed {
 				welcomed = true
 				workers.Go(func() { sendResults(ctx, r, stream) })
+				workers.Go(func() { s.measure(ctx, r) })
 				workers.Go(func() { s.sweep(ctx, r, keepOutput) })
 			}
 		case !welcomed:
@@ -112,7 +113,7 @@ func (s *Startd) connect(runCtx context.Context, client nodev1.NodeServiceClient
 func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *roster, m *nodev1.ConnectResponse) error {
 	switch m := m.GetMessage().(type) {
 	case *nodev1.ConnectResponse_Start:
-		r.add(m.Start.GetAttempt())
+		r.add(m.Start.GetAttempt(), m.Start.GetIdleTimeout().AsDuration() > 0 && len(m.Start.GetGpus()) > 0)
 		return r.order(&starterv1.Order{Message: &starterv1.Order_Start{Start: m.Start}})
 	case *nodev1.ConnectResponse_SetStop:
 		return r.order(&starterv1.Order{Message: &starterv1.Order_SetStop{SetStop: m.SetStop}})
@@ -122,14 +123,16 @@ func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *r
 	case *nodev1.ConnectResponse_ReadOutput:
 		// Nothing waits for this goroutine, which a hung mount may keep.
 		go s.sendOutput(ctx, client, m.ReadOutput, r.find(m.ReadOutput.GetAttempt().GetId()))
+	case *nodev1.ConnectResponse_OpenChannel:
+		go s.relayChannel(ctx, client, m.OpenChannel)
 	}
 	return nil
 }
 
 func sendResults(ctx context.Context, r *roster, stream nodev1.NodeService_ConnectClient) {
 	for {
-		for _, result := range r.takeUnsent() {
-			if stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Result{Result: result}}) != nil {
+		for _, m := range r.takeUnsent() {
+			if stream.Send(m) != nil {
 				return
 			}
 		}

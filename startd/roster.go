@@ -25,10 +25,17 @@ type roster struct {
 	// fresh is signalled when there may be unsent results.
 	fresh chan struct{}
 
-	mu       sync.Mutex
-	attempts map[uint64]*entry
-	liveJobs map[string]int // live attempts by job
-	unsent   []uint64       // results that the current connection has not been given
+	// usageWanted is signalled when an attempt that wants readings of the GPUs comes.
+	usageWanted chan struct{}
+	// sending keeps orders from two goroutines apart.
+	sending sync.Mutex
+
+	mu        sync.Mutex
+	attempts  map[uint64]*entry
+	liveJobs  map[string]int // live attempts by job
+	unsent    []uint64       // results that the current connection has not been given
+	warnings  []*nodev1.Warning
+	wantUsage map[uint64]bool // by attempt
 }
 
 // entry is an attempt that is live or has an unacknowledged result.
@@ -47,14 +54,16 @@ func attach(ctx context.Context, dir string) (*roster, error) {
 		return nil, err
 	}
 	r := &roster{
-		link:     link,
-		broken:   make(chan struct{}),
-		fresh:    make(chan struct{}, 1),
-		attempts: map[uint64]*entry{},
-		liveJobs: map[string]int{},
+		link:        link,
+		broken:      make(chan struct{}),
+		fresh:       make(chan struct{}, 1),
+		attempts:    map[uint64]*entry{},
+		liveJobs:    map[string]int{},
+		wantUsage:   map[uint64]bool{},
+		usageWanted: make(chan struct{}, 1),
 	}
 	for _, record := range link.Attached.GetAttempts() {
-		r.add(record.GetAttempt())
+		r.add(record.GetAttempt(), record.GetWantsUsage())
 		if record.GetBegun() {
 			r.begin(record.GetAttempt().GetId())
 		}
@@ -79,13 +88,17 @@ func (r *roster) listen() {
 			r.begin(m.Begun)
 		case *starterv1.Report_Ended:
 			r.end(m.Ended)
+		case *starterv1.Report_Warning:
+			r.warn(m.Warning)
 		}
 	}
 }
 
 // order passes an order on. After a failure the mirror may be wrong, so the link is given up.
 func (r *roster) order(o *starterv1.Order) error {
+	r.sending.Lock()
 	err := r.link.Send(o)
+	r.sending.Unlock()
 	if err != nil {
 		r.link.Close()
 		<-r.broken
@@ -93,14 +106,31 @@ func (r *roster) order(o *starterv1.Order) error {
 	return err
 }
 
-func (r *roster) add(a *nodev1.Attempt) {
+func (r *roster) add(a *nodev1.Attempt, wantsUsage bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.attempts[a.GetId()] == nil {
 		e := &entry{job: spool.JobID(a), begun: make(chan struct{}), ended: make(chan struct{})}
 		r.attempts[a.GetId()] = e
 		r.liveJobs[e.job]++
+		if wantsUsage {
+			r.wantUsage[a.GetId()] = true
+			nudge(r.usageWanted)
+		}
 	}
+}
+
+func (r *roster) wantsUsage() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.wantUsage) > 0
+}
+
+func (r *roster) warn(w *nodev1.Warning) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.warnings = append(r.warnings, w)
+	nudge(r.fresh)
 }
 
 func (r *roster) begin(id uint64) {
@@ -123,10 +153,8 @@ func (r *roster) end(record *starterv1.Record) {
 		delete(r.liveJobs, e.job)
 	}
 	r.unsent = append(r.unsent, id)
-	select {
-	case r.fresh <- struct{}{}:
-	default:
-	}
+	nudge(r.fresh)
+	delete(r.wantUsage, id)
 }
 
 // forget drops those of the attempts that have a result, and returns them.
@@ -157,19 +185,22 @@ func (r *roster) rewind() []uint64 {
 	return ids
 }
 
-// takeUnsent returns results to send now.
-func (r *roster) takeUnsent() (results []*nodev1.Result) {
+// takeUnsent returns the warnings and results to send now.
+func (r *roster) takeUnsent() (messages []*nodev1.ConnectRequest) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for _, w := range r.warnings {
+		messages = append(messages, &nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Warning{Warning: w}})
+	}
 	for _, id := range r.unsent {
 		if e := r.attempts[id]; e != nil && e.result != nil {
 			result := proto.CloneOf(e.result.GetResult())
 			result.Age = durationpb.New(max(0, time.Since(e.result.GetEndedAt().AsTime())))
-			results = append(results, result)
+			messages = append(messages, &nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Result{Result: result}})
 		}
 	}
-	r.unsent = nil
-	return results
+	r.unsent, r.warnings = nil, nil
+	return messages
 }
 
 // unlessLive calls f if the job has no live attempt, and lets none start meanwhile.
@@ -178,6 +209,13 @@ func (r *roster) unlessLive(job string, f func()) {
 	defer r.mu.Unlock()
 	if r.liveJobs[job] == 0 {
 		f()
+	}
+}
+
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 

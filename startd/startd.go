@@ -51,6 +51,8 @@ type Startd struct {
 	machine *roostv1.Machine
 	spool   spool.Spool
 	readers readers
+	// patience is how long the driver may take to answer.
+	patience time.Duration
 
 	// These belong to Run.
 	roster *roster
@@ -73,7 +75,10 @@ func New(ctx context.Context, c Config) (*Startd, error) {
 		return nil, fmt.Errorf("preparing the node's directory: %w", err)
 	}
 	s := &Startd{dir: dir, log: cmp.Or(c.Log, slog.Default()), spool: spool.In(dir)}
-	if s.machine, err = discover(ctx, c); err != nil {
+	if s.patience, err = probePatience(); err != nil {
+		return nil, err
+	}
+	if s.machine, err = discover(ctx, c, s.patience); err != nil {
 		return nil, err
 	}
 	for _, note := range s.machine.GetNotes() {
@@ -88,7 +93,7 @@ func New(ctx context.Context, c Config) (*Startd, error) {
 // Close lets go of the starter, for a caller that does not get as far as Run. Jobs keep running.
 func (s *Startd) Close() { s.roster.link.Close() }
 
-func discover(ctx context.Context, c Config) (*roostv1.Machine, error) {
+func discover(ctx context.Context, c Config, patience time.Duration) (*roostv1.Machine, error) {
 	m := &roostv1.Machine{Name: c.Name, Cpus: uint32(c.CPUs), MemoryMib: c.MemoryMiB, Labels: maps.Clone(c.Labels)}
 	var err error
 	if m.Cpus == 0 {
@@ -106,14 +111,20 @@ func discover(ctx context.Context, c Config) (*roostv1.Machine, error) {
 		m.Gpus = gpu.Simulated(c.Name, c.FakeGPUs)
 		return m, nil
 	}
-	patience := defaultProbeTimeout
-	if text := os.Getenv(probeTimeoutVariable); text != "" {
-		if patience, err = time.ParseDuration(text); err != nil || patience <= 0 {
-			return nil, fmt.Errorf("%s is %q, not a duration such as 30s", probeTimeoutVariable, text)
-		}
-	}
 	m.Gpus, m.Notes = gpu.Discover(ctx, patience)
 	return m, context.Cause(ctx)
+}
+
+func probePatience() (time.Duration, error) {
+	text := os.Getenv(probeTimeoutVariable)
+	if text == "" {
+		return defaultProbeTimeout, nil
+	}
+	patience, err := time.ParseDuration(text)
+	if err != nil || patience <= 0 {
+		return 0, fmt.Errorf("%s is %q, not a duration such as 30s", probeTimeoutVariable, text)
+	}
+	return patience, nil
 }
 
 // Shutdown stops every attempt of the node in dir, whose startd has exited: signal, grace, kill.

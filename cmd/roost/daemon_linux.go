@@ -1,7 +1,11 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,9 +21,9 @@ func daemonCommands(g *globals) []*cobra.Command {
 }
 
 // addStateFlag defines --state, and returns what gives the directory once flags are parsed.
-func addStateFlag(cmd *cobra.Command) func() (string, error) {
+func (g *globals) addStateFlag(cmd *cobra.Command) func() (string, error) {
 	var dir string
-	cmd.Flags().Func("state", "the pool's state `DIR` (default: "+statedir.SystemDir+" for root, else ~/.local/state/roost)", func(s string) (err error) {
+	cmd.Flags().Func("state", "the pool's state `DIR` (default: that of --addr or $ROOST_ADDR, else "+statedir.SystemDir+" for root and ~/.local/state/roost for others)", func(s string) (err error) {
 		if dir, err = notEmpty(s); err == nil {
 			dir, err = filepath.Abs(dir)
 		}
@@ -30,6 +34,20 @@ func addStateFlag(cmd *cobra.Command) func() (string, error) {
 		if dir != "" {
 			return dir, nil
 		}
+		// Whoever has pointed their commands at one pool does not mean `down` to stop another.
+		if addr := cmp.Or(g.addr, os.Getenv("ROOST_ADDR")); addr != "" {
+			return stateBehind(addr)
+		}
 		return statedir.Default()
 	}
+}
+
+// stateBehind returns the state directory whose socket an address names.
+func stateBehind(addr string) (string, error) {
+	socket, isUnix := strings.CutPrefix(addr, "unix:")
+	dir := filepath.Dir(socket)
+	if !isUnix || statedir.Socket(dir) != filepath.Clean(socket) {
+		return "", fmt.Errorf("the address %q is not of the form unix:DIR/roost.sock, so name the state directory with --state", addr)
+	}
+	return filepath.Abs(dir)
 }

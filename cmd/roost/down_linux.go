@@ -19,7 +19,7 @@ run again after the next "roost up". Nothing that is queued or reserved is lost.
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	state := addStateFlag(cmd)
+	state := g.addStateFlag(cmd)
 	keepJobs := cmd.Flags().Bool("keep-jobs", false, "leave running jobs running, as for an upgrade")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		dir, err := state()

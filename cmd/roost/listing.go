@@ -148,10 +148,14 @@ func (l *line) cells(more ...string) []string {
 
 // jobLabel is the job's name or, for those who may see it, its command.
 func jobLabel(job *roostv1.Job) string {
-	if name := job.GetTerms().GetName(); name != "" {
-		return name
+	label := job.GetTerms().GetName()
+	if label == "" {
+		label = text.Command(job.GetLaunch().GetCommand())
 	}
-	return text.Command(job.GetLaunch().GetCommand())
+	if job.GetClass() == roostv1.JobClass_JOB_CLASS_INTERACTIVE {
+		return strings.TrimSpace("(session) " + label)
+	}
+	return label
 }
 
 // nameJobs names count consecutive jobs in a sentence.

@@ -16,6 +16,7 @@ import (
 func newReserveCommand(g *globals) *cobra.Command {
 	req := &roostv1.ReserveRequest{}
 	at := "now"
+	var shell, detach bool
 	cmd := &cobra.Command{
 		Use:   "reserve --gpus N --at TIME --for DURATION",
 		Short: "Have GPUs guaranteed to you for a period",
@@ -23,6 +24,7 @@ func newReserveCommand(g *globals) *cobra.Command {
 lose them at the end. A refusal names the obstacle and the earliest time that would work.`,
 		Example: `  roost reserve --gpus 2 --at 14:00 --for 3h
   roost reserve --gpus 4 --at next --for 1h --with USER
+  roost reserve --gpus 1 --at 'tomorrow 9am' --for 4h --shell --detach
   roost reserve --gpus 1 --every '0 9 * * mon-fri' --for 2h
   roost reserve --maintenance --node NODE --at 'sat 08:00' --for 4h`,
 		SuggestFor:        []string{"book"},
@@ -31,20 +33,28 @@ lose them at the end. A refusal names the obstacle and the earliest time that wo
 			switch {
 			case req.Gpus == 0 && !req.Maintenance:
 				return errors.New("reserve needs --gpus N")
+			case shell && req.Maintenance:
+				return errors.New("maintenance runs no jobs, so it has no --shell")
+			case detach && !shell:
+				return errors.New("--detach goes with --shell")
 			case req.Length == nil:
 				return errors.New("reserve needs --for DURATION")
 			}
 			req.Next = strings.EqualFold(at, "next")
 			return admission.Reservation(req)
 		}),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			// "now" is left to the pool, for which a time read here would be past already.
 			if !req.Next && !strings.EqualFold(at, "now") {
 				if req.Start, err = g.parseTime(cmd.Context(), "at", at); err != nil {
 					return err
 				}
 			}
-			return g.withPool(func(ctx context.Context) error { return g.reserve(ctx, req) })(cmd, args)
+			r, err := g.reserve(cmd.Context(), req)
+			if err != nil || !shell {
+				return err
+			}
+			return g.shellIn(cmd, r, detach)
 		},
 	}
 	flags := cmd.Flags()
@@ -61,28 +71,30 @@ lose them at the end. A refusal names the obstacle and the earliest time that wo
 	flags.StringVar(&req.Node, "node", "", "only on the node `NAME`")
 	completeFlag(cmd, "node", g.completeNodes())
 	flags.BoolVar(&req.Maintenance, "maintenance", false, "close a whole node to jobs (admins only)")
+	flags.BoolVar(&shell, "shell", false, "also queue a session with all the GPUs, which starts when the reservation does")
+	flags.BoolVar(&detach, "detach", false, "with --shell, do not wait for the session; roost attach joins it")
 	return cmd
 }
 
-func (g *globals) reserve(ctx context.Context, req *roostv1.ReserveRequest) error {
+func (g *globals) reserve(ctx context.Context, req *roostv1.ReserveRequest) (*roostv1.Reservation, error) {
 	// The zone comes first, so that nothing can fail between booking and saying so.
 	c, err := g.clock(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	booked, err := g.pool.Reserve(ctx, req)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer g.warn(booked.GetWarnings()...)
 	r := booked.GetReservation()
 	if g.json {
-		return g.printJSON(newReservationJSON(r))
+		return r, g.printJSON(newReservationJSON(r))
 	}
 	g.sayf("Reserved %s: %s", ids.Reservation(r.GetId()), reservedResources(r))
 	g.sayf("from %s to %s.", c.full(r.GetStart()), c.full(r.GetEnd()))
 	if r.GetEvery() != "" {
 		g.sayf("It recurs at %q, with %s booked so far.", r.GetEvery(), units.Count(int(booked.GetOccurrences()), "occurrence"))
 	}
-	return nil
+	return r, nil
 }

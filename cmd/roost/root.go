@@ -15,12 +15,13 @@ func init() { cobra.EnableCommandSorting = false }
 func newRootCommand(g *globals) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "roost",
-		Short: "Share GPUs between batch jobs and reservations",
-		Long: `Roost shares GPUs between batch jobs and reservations.
+		Short: "Share GPUs between batch jobs, sessions and reservations",
+		Long: `Roost shares GPUs between batch jobs, sessions and reservations.
 
-Exit status: 0 done, 1 refused or failed, 2 wrong usage. run and wait pass on the job's own.`,
+Exit status: 0 done, 1 refused or failed, 2 wrong usage. run, shell and wait pass on the job's own.`,
 		Example: `  roost up --detach
   roost run --gpus 1 -- nvidia-smi
+  roost shell --gpus 1
   roost submit --gpus 2 --time 8h -- python train.py
   roost reserve --gpus 1 --at 14:00 --for 2h`,
 		Version:       version.String(),
@@ -39,6 +40,7 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage. run and wait pass on th
 		}
 	}
 	group("Start jobs:", newSubmitCommand(g), newRunCommand(g))
+	group("Work at a terminal:", newShellCommand(g), newAttachCommand(g), newExecCommand(g), newForwardCommand(g))
 	group("Watch jobs:", newQueueCommand(g), newShowCommand(g), newLogsCommand(g), newWaitCommand(g),
 		newWhyCommand(g), newHistoryCommand(g))
 	group("Change jobs:", newRemoveCommand(g), newHoldCommand(g), newReleaseCommand(g), newEditCommand(g))

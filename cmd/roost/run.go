@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -30,7 +28,7 @@ The exit status is the job's own: 128 + the signal if it was killed, 125 if it n
 With --json, the output goes to stderr and stdout carries the ended jobs.`,
 		Example: `  roost run --gpus 1 nvidia-smi
   roost run --gpus 2 --time 30m -- python eval.py > scores.txt`,
-		SuggestFor: []string{"srun", "exec"},
+		SuggestFor: []string{"srun"},
 		Args:       arguments(1, unlimited, "a command"),
 	}
 	s := addSubmissionFlags(cmd, g, "do not say why the job waits")
@@ -63,13 +61,8 @@ type foreground struct {
 
 func (r *foreground) run(ctx context.Context, req *roostv1.SubmitRequest) error {
 	// Signals are caught before the jobs exist, so that none leaves a job behind.
-	stop := make(chan os.Signal, 2)
-	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(stop, syscall.SIGHUP)
-	}
-	defer signal.Stop(stop)
-	signal.Ignore(syscall.SIGPIPE) // so that a write to a closed pipe fails, and does not kill
+	stop, release := catchStops()
+	defer release()
 
 	queued, err := r.g.send(ctx, req)
 	if err != nil {
@@ -157,9 +150,13 @@ func (r *foreground) stream(ctx context.Context, job *roostv1.JobRef, stdout io.
 // remove removes the jobs, and reports whether some have yet to exit.
 func (r *foreground) remove(ctx context.Context) (stopping bool, err error) {
 	r.removing.Store(true)
-	removed, err := r.g.pool.ControlJobs(ctx, &roostv1.ControlJobsRequest{Action: roostv1.JobAction_JOB_ACTION_REMOVE, Jobs: r.jobs})
+	return r.g.removeJobs(ctx, r.jobs)
+}
+
+func (g *globals) removeJobs(ctx context.Context, jobs []*roostv1.JobRef) (stopping bool, err error) {
+	removed, err := g.pool.ControlJobs(ctx, &roostv1.ControlJobsRequest{Action: roostv1.JobAction_JOB_ACTION_REMOVE, Jobs: jobs})
 	if err != nil && status.Code(err) != codes.FailedPrecondition { // that is, they have ended already
-		return false, fmt.Errorf("cannot remove %s: %w", formatJobs(r.jobs), err)
+		return false, fmt.Errorf("cannot remove %s: %w", formatJobs(jobs), err)
 	}
 	return removed.GetStopping() > 0, nil
 }

@@ -16,7 +16,7 @@ import (
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
-// submission is the flags of submit and run, and the request that they make.
+// submission is the flags of submit, run and shell, and the request that they make.
 type submission struct {
 	*termFlags
 	count               uint32
@@ -27,8 +27,17 @@ type submission struct {
 }
 
 func addSubmissionFlags(cmd *cobra.Command, g *globals, quietUsage string) *submission {
-	s := &submission{termFlags: addTermFlags(cmd, g)}
+	s := addJobFlags(cmd, g, quietUsage)
 	valueFlag(cmd, &s.count, "count", "queue `N` jobs, which tell themselves apart by $ROOST_PROC (default 1)", atLeast(1))
+	s.flags.StringVar(&s.stdout, "output", "", "write stdout to `FILE`, expanding {cluster}, {proc} and {attempt}")
+	s.flags.StringVar(&s.stderr, "error", "", "write stderr to `FILE`, likewise")
+	s.flags.BoolVar(&s.hold, "hold", false, "queue the jobs held, until they are released")
+	return s
+}
+
+// addJobFlags defines the flags that go for a session too.
+func addJobFlags(cmd *cobra.Command, g *globals, quietUsage string) *submission {
+	s := &submission{termFlags: addTermFlags(cmd, g)}
 	s.flags.Func("env", "set a variable, as `NAME=VALUE`; may be repeated", func(entry string) error {
 		if strings.IndexByte(entry, '=') < 1 {
 			return fmt.Errorf("%q is not NAME=VALUE", entry)
@@ -37,11 +46,8 @@ func addSubmissionFlags(cmd *cobra.Command, g *globals, quietUsage string) *subm
 		return nil
 	})
 	completeFlag(cmd, "env", cobra.NoFileCompletions)
-	s.flags.StringVar(&s.stdout, "output", "", "write stdout to `FILE`, expanding {cluster}, {proc} and {attempt}")
-	s.flags.StringVar(&s.stderr, "error", "", "write stderr to `FILE`, likewise")
 	listFlag(cmd, &s.after, "after", "wait for the job or submission `ID` to succeed; may be repeated", ids.ParseJob)
 	completeFlag(cmd, "after", g.completeJobs(roostv1.JobScope_JOB_SCOPE_QUEUE))
-	s.flags.BoolVar(&s.hold, "hold", false, "queue the jobs held, until they are released")
 	s.flags.BoolVar(&s.dryRun, "dry-run", false, "show the jobs and queue nothing; needs no pool")
 	s.flags.BoolVarP(&s.quiet, "quiet", "q", false, quietUsage)
 	return s

@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/units"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -27,7 +31,7 @@ var termFields = []struct{ flag, field string }{
 	{"gpus", "gpus"}, {"cpus", "cpus"}, {"memory", "memory_mib"}, {"time", "time_limit"}, {"name", "name"},
 	{"priority", "priority"}, {"at", "not_before"}, {"opportunistic", "opportunistic"},
 	{"reservation", "reservation"}, {"retries", "retries"}, {"retry-delay", "retry_delay"},
-	{"signal", "stop_signal"}, {"checkpoints", "checkpoints"},
+	{"signal", "stop_signal"}, {"checkpoints", "checkpoints"}, {"idle-timeout", "idle_timeout"},
 }
 
 func addTermFlags(cmd *cobra.Command, g *globals) *termFlags {
@@ -57,7 +61,17 @@ func addTermFlags(cmd *cobra.Command, g *globals) *termFlags {
 	valueFlag(cmd, &t.StopSignal, "signal", "the `NAME` of the signal that asks the job to stop (default TERM)",
 		parseSignal, "TERM", "INT", "HUP", "USR1", "USR2")
 	f.flags.BoolVar(&t.Checkpoints, "checkpoints", false, "the job resumes from its own checkpoints when evicted")
+	valueFlag(cmd, &t.IdleTimeout, "idle-timeout", "end the job once its GPUs have been idle for `DURATION`, or \"off\" (default: the policy's)",
+		orUnset("default", parseIdleTimeout), "15m", "1h", "off")
 	return f
+}
+
+func parseIdleTimeout(s string) (*durationpb.Duration, error) {
+	if slices.Contains([]string{"off", "never", "none"}, strings.ToLower(s)) {
+		return durationpb.New(0), nil
+	}
+	d, err := units.ParseDuration(s)
+	return durationpb.New(d), err
 }
 
 // readTime turns --at into a time. It asks the pool for its zone only if the flag was given.

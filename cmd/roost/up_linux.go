@@ -49,7 +49,7 @@ The state directory remembers --policy, --cpus, --memory, --label and --fake-gpu
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	f := &upFlags{cmd: cmd, state: addStateFlag(cmd)}
+	f := &upFlags{cmd: cmd, state: g.addStateFlag(cmd)}
 	cmd.Flags().BoolVar(&f.detach, "detach", false, "run in the background, and return once a job could start")
 	cmd.Flags().StringVar(&f.policy, "policy", "", "apply this policy `FILE`, if it has changed since up last read it")
 	valueFlag(cmd, &f.cpus, "cpus", "offer `N` CPUs, or \"auto\" for those detected", orUnset("auto", between(1, limits.NodeCPUs)))

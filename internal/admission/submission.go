@@ -19,8 +19,56 @@ import (
 // that sizes checked here still hold afterwards.
 const minPlaceholder = 12
 
-// Submission checks a submission.
+// Submission checks a submission of batch jobs.
 func Submission(req *roostv1.SubmitRequest) error {
+	for _, spec := range req.Specs {
+		if spec.GetLaunch().GetTerminal() != nil || spec.GetTerms().GetGiveUp() != nil {
+			return errors.New("only a session has a terminal or gives up waiting: start one with roost shell")
+		}
+	}
+	return submission(req)
+}
+
+// Session checks a request for a session.
+func Session(req *roostv1.StartSessionRequest) error {
+	switch l := req.Launch; {
+	case l.GetTerminal() == nil:
+		return errors.New("a session needs a terminal")
+	case l.Stdin+l.Stdout+l.Stderr != "":
+		return errors.New("a session reads and writes its terminal, so it takes no files for that")
+	}
+	return submission(AsSubmission(req))
+}
+
+// AsSubmission returns the submission of one job that a session is.
+func AsSubmission(req *roostv1.StartSessionRequest) *roostv1.SubmitRequest {
+	return &roostv1.SubmitRequest{
+		IdempotencyKey: req.IdempotencyKey, Environment: req.Environment, After: req.After,
+		Specs: []*roostv1.JobSpec{{Terms: req.Terms, Launch: req.Launch}},
+	}
+}
+
+// Channel checks what a channel is to connect to.
+func Channel(target *roostv1.ChannelTarget) error {
+	const lastPort = 65535
+	switch kind := target.GetKind().(type) {
+	case nil:
+		return errors.New("a channel must open with its target")
+	case *roostv1.ChannelTarget_Port:
+		if kind.Port == 0 || kind.Port > lastPort {
+			return fmt.Errorf("%d is not a port", kind.Port)
+		}
+	case *roostv1.ChannelTarget_Exec:
+		if size := sizeOf(kind.Exec.GetCommand()) + sizeOf(kind.Exec.GetEnv()); size > limits.LaunchBytes {
+			return tooLarge(size)
+		}
+		_, err := variables(kind.Exec.GetEnv())
+		return errors.Join(Job(target.Job), err, words("the argument", kind.Exec.GetCommand()))
+	}
+	return Job(target.Job)
+}
+
+func submission(req *roostv1.SubmitRequest) error {
 	if len(req.Specs) == 0 {
 		return errors.New("the submission has no jobs")
 	}
@@ -67,6 +115,8 @@ func Terms(t *roostv1.Terms) error {
 		return fmt.Errorf("priority %d is not between %d and %d", t.Priority, limits.MinPriority, limits.MaxPriority)
 	case t.Retries > limits.Retries:
 		return fmt.Errorf("%d retries are more than the limit of %d", t.Retries, limits.Retries)
+	case t.IdleTimeout.AsDuration() < 0 || t.IdleTimeout.AsDuration() > limits.Duration:
+		return fmt.Errorf("the idle timeout must be from 0 to %s", units.FormatDuration(limits.Duration))
 	case t.StopSignal > lastSignal:
 		return fmt.Errorf("%d is not a signal", t.StopSignal)
 	}
@@ -74,6 +124,7 @@ func Terms(t *roostv1.Terms) error {
 		memory(t.MemoryMib),
 		optionalLength("the time limit", t.TimeLimit),
 		optionalLength("the retry delay", t.RetryDelay),
+		optionalLength("the time to give up after", t.GiveUp),
 		optionalTime("the start", t.NotBefore),
 	)
 }
@@ -97,6 +148,10 @@ func launch(l *roostv1.Launch, inherited int) error {
 		}
 	}
 	size := sizeOf(l.Command) + sizeOf(l.Env)
+	// Attributes count too, since the order to start the job carries them and must fit in one message.
+	for name, value := range l.Attributes {
+		size += len(name) + len(value)
+	}
 	if l.Getenv {
 		size += inherited
 	}

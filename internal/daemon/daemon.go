@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,9 @@ import (
 	"github.com/roost-sched/roost/schedd"
 	"github.com/roost-sched/roost/startd"
 )
+
+// startPatience is far longer than replaying the longest log takes.
+const startPatience = time.Minute
 
 // Options says how to run a pool.
 type Options struct {
@@ -73,10 +77,12 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 
 	n, err := negotiator.Open(negotiator.Config{Dir: statedir.Negotiator(o.Dir), Name: settings.Name, Boot: boot, Log: o.Log.With("role", "negotiator")})
-	if err != nil {
+	if misnamed, ok := errors.AsType[*negotiator.NameError](err); ok {
+		return fmt.Errorf("%s is damaged (%w): put that name back", statedir.Settings(o.Dir), misnamed)
+	} else if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, n.Close()) }()
+	defer func() { err = cmp.Or(err, n.Close()) }()
 	conn, err := connect(n.Server())
 	if err != nil {
 		return err
@@ -95,8 +101,13 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer socket.Close()
-	if err := errors.Join(settings.save(o.Dir), statedir.WriteFile(statedir.Pid(o.Dir), fmt.Appendln(nil, os.Getpid()))); err != nil {
-		return err
+	if err := settings.save(o.Dir); err != nil {
+		return fmt.Errorf("cannot remember the flags: %w", err)
+	}
+	// Roost itself goes by the lock, and a pool must come up on a full disk so that jobs can be removed.
+	_ = os.Remove(statedir.Pid(o.Dir))
+	if err := statedir.WriteFile(statedir.Pid(o.Dir), fmt.Appendln(nil, os.Getpid())); err != nil {
+		warnings = append(warnings, fmt.Sprintf("there is no pid file: %v", err))
 	}
 	defer os.Remove(statedir.Pid(o.Dir))
 
@@ -109,7 +120,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	})
 	roles.Go(func() error {
 		pool, err := awaitNode(identity.Attach(ctx, operator), roostv1.NewRoostServiceClient(conn))
-		if err != nil {
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // it was told to stop, or another role has failed and says why
+		} else if err != nil {
 			return fmt.Errorf("the pool did not come up: %w", err)
 		}
 		o.Log.Info("ready", "socket", statedir.Socket(o.Dir))
@@ -130,6 +143,7 @@ func connect(server *grpc.Server) (*grpc.ClientConn, error) {
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithIdleTimeout(0),
+		grpc.WithStaticStreamWindowSize(limits.StreamWindow), grpc.WithStaticConnWindowSize(4*limits.StreamWindow),
 		// A reply may hold a whole request, and more.
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(2*limits.RequestBytes)),
 	)
@@ -154,10 +168,15 @@ func listen(dir string) (net.Listener, error) {
 
 // awaitNode returns the pool's status once the negotiator leads and the node has connected.
 func awaitNode(ctx context.Context, pool roostv1.RoostServiceClient) (*roostv1.GetStatusResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
 	for {
 		reply, err := pool.GetStatus(ctx, &roostv1.GetStatusRequest{})
 		if err == nil && len(reply.Nodes) > 0 && reply.Nodes[0].State == roostv1.NodeState_NODE_STATE_READY {
 			return reply, nil
+		}
+		if ctx.Err() != nil || status.Code(err) == codes.DeadlineExceeded {
+			return nil, fmt.Errorf("its node had not joined a leader after %s; its log may say why", startPatience)
 		}
 		if err != nil && status.Code(err) != codes.Unavailable {
 			return nil, errors.New(status.Convert(err).Message())

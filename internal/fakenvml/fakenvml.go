@@ -6,6 +6,7 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -27,7 +28,7 @@ func UUID(index int) string { return fmt.Sprintf("GPU-fa4e0000-0000-0000-0000-%0
 // Script says how the driver behaves.
 type Script struct {
 	GPUs int
-	// Faults are "WHERE=WHAT". WHERE is init, count, or one of handle, uuid, name, memory and pci
+	// Faults are "WHERE=WHAT". WHERE is init, count, or one of handle, uuid, name, memory, pci and load
 	// followed by a device's index. WHAT is hang, crash or the number of an NVML error. For example,
 	// "uuid2=15" makes the third device fall off the bus.
 	Faults []string
@@ -62,9 +63,19 @@ func Build(t testing.TB, without ...string) Driver {
 func (d Driver) Env(s Script) []string {
 	return []string{
 		"LD_LIBRARY_PATH=" + string(d),
+		"FAKE_NVML_DIR=" + string(d),
 		fmt.Sprint("FAKE_NVML_GPUS=", s.GPUs),
 		"FAKE_NVML_FAULTS=," + strings.Join(s.Faults, ","),
 		fmt.Sprint("FAKE_NVML_REVERSE_PCI=", s.ReversePCI),
+	}
+}
+
+// SetLoad makes a device report a utilisation in percent from now on, or if that is negative fail
+// with the NVML error of that size. A device starts at 0.
+func (d Driver) SetLoad(t testing.TB, index, percent int) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(string(d), fmt.Sprint("load", index)), fmt.Append(nil, percent), 0o644); err != nil {
+		t.Fatal(err)
 	}
 }
 

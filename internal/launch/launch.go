@@ -17,7 +17,7 @@ func Resolve(l *roostv1.Launch, environment []string, cluster uint64, proc, atte
 	out := &roostv1.Launch{
 		Command: l.Command, Dir: l.Dir, Env: l.Env,
 		Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr,
-		Log: l.Log, Attributes: l.Attributes, Umask: l.Umask,
+		Log: l.Log, Attributes: l.Attributes, Umask: l.Umask, Terminal: l.Terminal,
 	}
 	if l.Getenv {
 		out.Env = overlay(environment, l.Env)

@@ -24,6 +24,13 @@ const (
 	ListItems = 10_000
 	// Retries bounds how often a job may ask to be run again.
 	Retries = 1000
+	// ChannelsPerJob bounds the attachments, commands and forwarded connections of one job at a time.
+	ChannelsPerJob = 256
+	// InputBytes bounds one message of input on a channel.
+	InputBytes = 64 << 10
+	// StreamWindow is how much of a stream may be in flight on each hop. It is fixed, where gRPC
+	// would grow it, so that a slow terminal is never far behind its job.
+	StreamWindow = 256 << 10
 	// NodeCPUs and FakeGPUs bound the flags of `roost up`.
 	NodeCPUs, FakeGPUs = 1 << 16, 1024
 	// Duration bounds every length of time, and how far ahead a time may lie.

@@ -134,7 +134,9 @@ func (d *Decision) Edit(caller *roostv1.Caller, req *roostv1.EditJobsRequest) er
 	for _, b := range waiting {
 		sub := d.s.Submission(b.Cluster)
 		edited := state.Part(b, b.First, b.Count)
-		edited.Terms = d.withDefaults(overwrite(b.Terms, req), sub.Class)
+		if edited.Terms, err = d.settleTerms(caller, sub.Class, overwrite(b.Terms, req)); err != nil {
+			return err
+		}
 		edited.Status = proto.CloneOf(b.Status)
 		if before, after := state.Shape(sub.Submission, b), state.Shape(sub.Submission, edited); before.Need != after.Need || before.Limit != after.Limit {
 			// What it earned by waiting or by others' evictions was for the job as it was.

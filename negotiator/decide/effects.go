@@ -19,7 +19,7 @@ func (d *Decision) effects(next *config.Policy, starters Starters) []string {
 	after := *d.s.World()
 	after.Policy = next
 	effects := d.runningEffects(&after)
-	effects = append(effects, d.reservationEffects(next)...)
+	effects = append(effects, d.reservationEffects(&after)...)
 	effects = append(effects, d.waitingEffects(&after, starters)...)
 	if more := len(effects) - maxEffects; more > 0 {
 		effects = append(effects[:maxEffects], fmt.Sprintf("and %d more", more))
@@ -50,8 +50,17 @@ func (d *Decision) runningEffects(after *policy.World) (effects []string) {
 	return effects
 }
 
-func (d *Decision) reservationEffects(next *config.Policy) (effects []string) {
-	old := d.s.Policy().Reservations
+func (d *Decision) reservationEffects(after *policy.World) (effects []string) {
+	old, next := d.s.Policy().Reservations, after.Policy
+	changes, _ := after.Rehome(d.now)
+	for _, c := range changes {
+		subject := fmt.Sprintf("reservation %s (%s)", c.Reservation.ID, c.Reservation.Owner)
+		if c.AtRisk != "" {
+			effects = append(effects, subject+" is at risk: "+c.AtRisk)
+		} else {
+			effects = append(effects, subject+" is kept on node "+c.Node)
+		}
+	}
 	for _, r := range d.s.Reservations() {
 		if state.Over(r) || r.Maintenance {
 			continue

@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -80,7 +81,8 @@ func (d *Decision) mayReserve(caller *roostv1.Caller, req *roostv1.ReserveReques
 	case req.Maintenance:
 		return nil
 	case !admin && who != nil && !who.Includes(caller.Name, caller.Groups):
-		return status.Errorf(codes.PermissionDenied, "permission denied: the policy lets only admins and %q reserve (reservations.who)", []string(who))
+		return status.Errorf(codes.PermissionDenied, "permission denied: the policy lets only %s reserve (reservations.who)",
+			strings.Join(append([]string{"admins"}, who...), " and "))
 	}
 	return d.runsJobsOf(caller.Name)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy/config"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 )
@@ -39,6 +40,13 @@ func (d *Decision) Results(reports []Report) {
 			seen[id] = true
 			d.result(b, report.Result)
 		}
+	}
+}
+
+// Warn passes on a node's warning about one of its attempts.
+func (d *Decision) Warn(node string, w *nodev1.Warning) {
+	if b := d.s.Attempt(w.Attempt); b != nil && b.Status.Attempt.Node == node {
+		d.jobEvent(config.EventJobWarning, b, w.Text)
 	}
 }
 
@@ -78,9 +86,14 @@ func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
 		setExit(next, r)
 		d.exited(b, next)
 	case nodev1.Outcome_OUTCOME_STOPPED:
-		setExit(next, r)
-		next.Signal = cmp.Or(next.Signal, b.Terms.StopSignal, sigterm)
+		setStopped(b, next, r)
 		d.stopped(b, next)
+	case nodev1.Outcome_OUTCOME_IDLE:
+		setStopped(b, next, r)
+		d.end(b, next, failed, "idle timeout: its GPUs did nothing for "+units.FormatDuration(b.Terms.IdleTimeout.AsDuration()))
+	case nodev1.Outcome_OUTCOME_UNATTACHED:
+		setStopped(b, next, r)
+		d.end(b, next, failed, "nobody was attached for as long as the policy allows (interactive.max_unattached)")
 	case nodev1.Outcome_OUTCOME_BAD_LAUNCH:
 		next.PrivateReason = r.Detail
 		d.end(b, next, failed, r.Cause)
@@ -96,6 +109,7 @@ func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
 			d.interrupted(b, next, "it was stopped before it began")
 		}
 	case nodev1.Outcome_OUTCOME_SHUT_DOWN:
+		setStopped(b, next, r)
 		d.interrupted(b, next, "evicted because node "+a.Node+" shut down")
 	default:
 		d.interrupted(b, next, "lost when the starter of node "+a.Node+" died or the machine restarted")
@@ -108,6 +122,11 @@ func setExit(next *logv1.Status, r *nodev1.Result) {
 		code = 128 + int32(r.Signal)
 	}
 	next.ExitCode = &code
+}
+
+func setStopped(b *logv1.Block, next *logv1.Status, r *nodev1.Result) {
+	setExit(next, r)
+	next.Signal = cmp.Or(next.Signal, b.Terms.StopSignal, sigterm)
 }
 
 // exited deals with an attempt that ended by itself.

@@ -46,8 +46,11 @@ func (d *Decision) Step(starters Starters) {
 	}
 	for _, id := range plan.GiveUps {
 		b := d.job(id)
-		d.end(b, d.change(b), removed, fmt.Sprintf("removed: it could not start within %s (interactive.give_up_after)",
-			units.FormatDuration(d.s.Policy().Interactive.GiveUpAfter)))
+		after, key := d.s.Policy().Interactive.GiveUpAfter, "interactive.give_up_after"
+		if own := b.Terms.GiveUp; own != nil && (own.AsDuration() < after || b.Terms.Reservation != 0) {
+			after, key = own.AsDuration(), "--give-up"
+		}
+		d.end(b, d.change(b), removed, fmt.Sprintf("removed: it could not start within %s (%s)", units.FormatDuration(after), key))
 	}
 	for _, id := range plan.Lend {
 		r := d.changeReservation(uint64(id))
@@ -82,6 +85,7 @@ func (d *Decision) start(start policy.Start, id uint64, starter string) {
 		text += ", in reservation " + start.Reservation.String()
 	}
 	if start.Limit < b.Terms.TimeLimit.AsDuration() {
+		next.Attempt.Shortened = true
 		next.Reason = "shortened to " + units.FormatDuration(start.Limit) + ", the gap that there is"
 		text += ", " + next.Reason
 	}

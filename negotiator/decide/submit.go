@@ -1,16 +1,13 @@
 package decide
 
 import (
-	"cmp"
 	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roost-sched/roost/internal/ids"
-	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -31,13 +28,18 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 	if err := d.runsJobsOf(caller.Name); err != nil {
 		return err
 	}
+	if class == interactive {
+		if err := d.mayOpenSession(caller.Name); err != nil {
+			return err
+		}
+	}
 	after, err := d.pending(req.After, past)
 	if err != nil {
 		return err
 	}
 	sub := &logv1.Submission{
 		Owner: caller.Name, Groups: caller.Groups, Class: class, After: after,
-		Elastic: class == roostv1.JobClass_JOB_CLASS_INTERACTIVE && req.Specs[0].Terms.GetTimeLimit() == nil,
+		Elastic: class == interactive && req.Specs[0].Terms.GetTimeLimit() == nil,
 	}
 	submit := &logv1.Submit{Submission: sub, ClusterPlaceholder: req.ClusterPlaceholder}
 	statuses := map[bool]*logv1.Status{
@@ -50,7 +52,11 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 		if i > 0 && spec.Hold == req.Specs[i-1].Hold && proto.Equal(spec.Terms, req.Specs[i-1].Terms) {
 			submit.Blocks[len(submit.Blocks)-1].Count += count
 		} else {
-			b := &logv1.Block{First: sub.Size, Count: count, Terms: d.withDefaults(spec.Terms, class), Status: statuses[spec.Hold]}
+			terms, err := d.settleTerms(caller, class, spec.Terms)
+			if err != nil {
+				return err
+			}
+			b := &logv1.Block{First: sub.Size, Count: count, Terms: terms, Status: statuses[spec.Hold]}
 			if err := d.vet(sub, b, vetted); err != nil {
 				return err
 			}
@@ -65,20 +71,6 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 	d.entry.Submit = submit
 	d.answer(caller, req.IdempotencyKey, 0, 0)
 	return nil
-}
-
-func (d *Decision) withDefaults(asked *roostv1.Terms, class roostv1.JobClass) *roostv1.Terms {
-	t := proto.CloneOf(cmp.Or(asked, &roostv1.Terms{}))
-	t.Cpus = max(t.Cpus, 1)
-	t.Priority = cmp.Or(t.Priority, limits.DefaultPriority)
-	limit := d.s.Policy().Batch.DefaultTime
-	if class == roostv1.JobClass_JOB_CLASS_INTERACTIVE {
-		limit = d.s.Policy().Interactive.DefaultTime
-	}
-	if t.TimeLimit == nil && limit > 0 {
-		t.TimeLimit = durationpb.New(limit)
-	}
-	return t
 }
 
 // runsJobsOf refuses a user whose jobs no node can run.
@@ -106,7 +98,12 @@ func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.
 	vetted[shape] = true
 	w := d.s.World()
 	if err := w.Possible(shape, d.now); err != nil {
-		return refuse("the job can never start: %v", err)
+		r := w.Shelter(sub.Owner, shape)
+		if r == nil {
+			return refuse("the job can never start: %v", err)
+		}
+		d.warn("the job can run only inside a reservation, such as %s: %v", r.ID, err)
+		return nil
 	}
 	if shape.Reservation != 0 {
 		return d.vetNamed(sub.Owner, shape)
@@ -115,9 +112,9 @@ func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.
 		return nil
 	}
 	if threat := w.Threat(shape, d.now); threat != "" && shape.Limit == 0 {
-		d.warn("the job has no time limit, so if it is still running it may be evicted for %s, and run again later; --time would protect it", threat)
+		d.warn("the job has no time limit, so if it is still running it may be evicted %s, and run again later; --time would protect it", threat)
 	} else if threat != "" {
-		d.warn("if the job is still running it may be evicted for %s, and run again later", threat)
+		d.warn("if the job is still running it may be evicted %s, and run again later", threat)
 	}
 	return nil
 }

@@ -63,9 +63,12 @@ func (d *Decision) outlived(b *logv1.Block, next *logv1.Status) bool {
 	return true
 }
 
-// requeue lets a job that was stopped run again.
+// requeue lets a job that was stopped run again. A session that had begun ends instead: a new, empty
+// shell at some later time would only hold GPUs.
 func (d *Decision) requeue(b *logv1.Block, next *logv1.Status, reason string) {
-	if !d.outlived(b, next) {
+	if d.s.Submission(b.Cluster).Class == interactive && next.Attempts == b.Status.Attempts {
+		d.end(b, next, failed, reason)
+	} else if !d.outlived(b, next) {
 		park(next, idle, reason)
 		d.jobEvent(config.EventJobEvicted, b, "is back in the queue: "+reason)
 	}

@@ -51,6 +51,7 @@ func Shape(sub *logv1.Submission, b *logv1.Block) policy.Shape {
 		Opportunistic: t.Opportunistic,
 		Reservation:   policy.ReservationID(t.Reservation),
 		NotBefore:     policy.Instant(b.Status.RetryAt),
+		GiveUp:        t.GiveUp.AsDuration(),
 		Priority:      int32(t.Priority),
 		OwnPriority:   t.OwnPriority,
 		LongGap:       b.Status.LongGap,

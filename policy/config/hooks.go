@@ -9,6 +9,7 @@ import (
 // The kinds of event.
 const (
 	EventJobStarted           = "job-started"
+	EventJobWarning           = "job-warning"
 	EventJobEvicting          = "job-evicting"
 	EventJobEvicted           = "job-evicted"
 	EventJobHeld              = "job-held"
@@ -29,7 +30,7 @@ const (
 
 // EventKinds lists every kind of event. It must not be changed.
 var EventKinds = []string{
-	EventJobStarted, EventJobEvicting, EventJobEvicted, EventJobHeld, EventJobEnded,
+	EventJobStarted, EventJobWarning, EventJobEvicting, EventJobEvicted, EventJobHeld, EventJobEnded,
 	EventReservationMade, EventReservationStarted, EventReservationWarning, EventReservationExtended,
 	EventReservationLent, EventReservationReclaimed, EventReservationMoved, EventReservationAtRisk,
 	EventReservationSkipped, EventReservationEnded, EventReservationReleased,

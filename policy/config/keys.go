@@ -22,10 +22,10 @@ var (
 		name: "the policy", example: "queue: fair",
 		keys: []string{
 			"timezone", "admins", "windows", "rules", "batch", "interactive", "reservations", "queue",
-			"opportunistic", "age_after", "history", "hooks",
+			"limits", "opportunistic", "age_after", "history", "hooks",
 		},
 		unsupported: []string{
-			"limits", "runtimes", "node_pools", "quotas", "workspaces", "prices", "grid", "lease", "balance_after",
+			"runtimes", "node_pools", "quotas", "workspaces", "prices", "grid", "lease", "balance_after",
 		},
 	}
 	windowKeys = section{
@@ -43,8 +43,16 @@ var (
 	}
 	interactiveKeys = section{
 		name: "interactive", example: "default_time: 4h",
-		keys: []string{"default_time", "preempt_after", "give_up_after"},
+		keys: []string{"default_time", "preempt_after", "give_up_after", "max_time", "max_per_user", "max_unattached"},
 	}
+	limitKeys = section{
+		name: "limits", example: "idle_timeout: {fallback: 30m}",
+		keys: []string{"idle_timeout"},
+		unsupported: []string{
+			"gpus_per_node", "nodes_per_job", "pending_per_user", "pending_per_workspace", "max_time", "priority",
+		},
+	}
+	idleKeys        = section{name: "idle_timeout", example: "fallback: 30m", keys: []string{"max", "fallback", "force"}}
 	reservationKeys = section{
 		name: "reservations", example: "max_length: 8h",
 		keys: []string{"who", "max_length", "horizon", "gpu_hours_per_week", "lend_after", "warn"},
@@ -62,7 +70,7 @@ func (s section) advice(key string) string {
 		return "it belongs at the top level, with no indentation"
 	}
 	var homes []string
-	for _, other := range []section{windowKeys, ruleKeys, batchKeys, interactiveKeys, reservationKeys, historyKeys, hookKeys} {
+	for _, other := range []section{windowKeys, ruleKeys, batchKeys, interactiveKeys, reservationKeys, limitKeys, idleKeys, historyKeys, hookKeys} {
 		if slices.Contains(other.keys, key) {
 			homes = append(homes, other.name)
 		}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/internal/lazy"
-	"github.com/roost-sched/roost/internal/units"
 )
 
 // Default returns the policy of an empty file. A nil zone is UTC.
@@ -64,6 +63,8 @@ func (r *reader) policy(f field, p *Policy) {
 	r.batch(fields["batch"], &p.Batch)
 	r.interactive(fields["interactive"], &p.Interactive)
 	r.reservations(fields["reservations"], &p.Reservations)
+	limits, _ := r.mapping(fields["limits"], limitKeys)
+	r.idleTimeout(limits["idle_timeout"], &p.IdleTimeout)
 	r.queue(fields["queue"], &p.Queue)
 	p.Opportunistic = r.classes(fields["opportunistic"], jobClasses)
 	r.duration(fields["age_after"], positive, &p.AgeAfter)
@@ -106,18 +107,6 @@ func (r *reader) batch(f field, b *Batch) {
 	r.duration(fields["default_time"], positiveOrNone, &b.DefaultTime)
 	r.duration(fields["min_run"], zeroOrMore, &b.MinRun)
 	r.duration(fields["grace"], zeroOrMore, &b.Grace)
-}
-
-func (r *reader) interactive(f field, s *Interactive) {
-	fields, _ := r.mapping(f, interactiveKeys)
-	r.duration(fields["default_time"], positive, &s.DefaultTime)
-	r.duration(fields["preempt_after"], anyOrNever, &s.PreemptAfter)
-	r.duration(fields["give_up_after"], positiveOrNever, &s.GiveUpAfter)
-	if s.PreemptAfter != Never && s.GiveUpAfter <= s.PreemptAfter {
-		r.fail(fields["give_up_after"].line,
-			"give_up_after (%s) removes a session before preempt_after (%s) can make room for it; make it the longer of the two",
-			units.FormatDuration(s.GiveUpAfter), units.FormatDuration(s.PreemptAfter))
-	}
 }
 
 func (r *reader) reservations(f field, res *Reservations) {

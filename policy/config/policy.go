@@ -17,6 +17,7 @@ type Policy struct {
 	Batch        Batch
 	Interactive  Interactive
 	Reservations Reservations
+	IdleTimeout  IdleTimeout
 	Queue        Queue
 	// Opportunistic holds the classes whose every job is opportunistic.
 	Opportunistic Classes
@@ -42,6 +43,15 @@ type Interactive struct {
 	DefaultTime  time.Duration
 	PreemptAfter time.Duration // may be Never
 	GiveUpAfter  time.Duration // may be Never
+	// These bind admins too, as rules do. 0 is no limit.
+	MaxTime, MaxUnattached time.Duration
+	MaxPerUser             int
+}
+
+// IdleTimeout governs the idle timeouts that jobs ask for. Max and Force bind users, not admins.
+type IdleTimeout struct {
+	Max, Fallback time.Duration // 0 is none
+	Force         bool
 }
 
 // Reservations holds who may reserve, and how much. The limits bind users, not admins.

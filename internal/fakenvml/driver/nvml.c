@@ -85,6 +85,23 @@ int nvmlDeviceGetMemoryInfo(device_t d, memory_t *memory) {
   return status;
 }
 
+typedef struct { unsigned gpu, memory; } utilization_t;
+
+// The load is read afresh each time: a percentage, or a negated error. Without a file it is 0.
+int nvmlDeviceGetUtilizationRates(device_t d, utilization_t *rates) {
+  char path[4096];
+  int load = 0;
+  snprintf(path, sizeof path, "%s/load%d", setting("FAKE_NVML_DIR"), index_of(d));
+  FILE *file = fopen(path, "r");
+  if (file) {
+    if (fscanf(file, "%d", &load) != 1) load = 100; // it is being written
+    fclose(file);
+  }
+  if (load < 0) return -load;
+  *rates = (utilization_t){.gpu = load};
+  return fault("load", index_of(d));
+}
+
 int nvmlDeviceGetPciInfo_v3(device_t d, pci_t *pci) {
   int reverse = !strcmp(setting("FAKE_NVML_REVERSE_PCI"), "true");
   *pci = (pci_t){.bus = reverse ? 0x80 - index_of(d) : 0x10 + index_of(d)};

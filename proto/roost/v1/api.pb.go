@@ -1333,6 +1333,572 @@ func (x *ReadOutputResponse) GetPosition() *OutputPosition {
 	return nil
 }
 
+type StartSessionRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	IdempotencyKey string                 `protobuf:"bytes,1,opt,name=idempotency_key,json=idempotencyKey" json:"idempotency_key,omitempty"`
+	Terms          *Terms                 `protobuf:"bytes,2,opt,name=terms" json:"terms,omitempty"`
+	// With terminal set, and no stdin, stdout or stderr.
+	Launch        *Launch   `protobuf:"bytes,3,opt,name=launch" json:"launch,omitempty"`
+	Environment   []string  `protobuf:"bytes,4,rep,name=environment" json:"environment,omitempty"`
+	After         []*JobRef `protobuf:"bytes,5,rep,name=after" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StartSessionRequest) Reset() {
+	*x = StartSessionRequest{}
+	mi := &file_roost_v1_api_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StartSessionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StartSessionRequest) ProtoMessage() {}
+
+func (x *StartSessionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_api_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StartSessionRequest.ProtoReflect.Descriptor instead.
+func (*StartSessionRequest) Descriptor() ([]byte, []int) {
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *StartSessionRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+func (x *StartSessionRequest) GetTerms() *Terms {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *StartSessionRequest) GetLaunch() *Launch {
+	if x != nil {
+		return x.Launch
+	}
+	return nil
+}
+
+func (x *StartSessionRequest) GetEnvironment() []string {
+	if x != nil {
+		return x.Environment
+	}
+	return nil
+}
+
+func (x *StartSessionRequest) GetAfter() []*JobRef {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+type StartSessionResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       uint64                 `protobuf:"varint,1,opt,name=cluster" json:"cluster,omitempty"`
+	Warnings      []string               `protobuf:"bytes,2,rep,name=warnings" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StartSessionResponse) Reset() {
+	*x = StartSessionResponse{}
+	mi := &file_roost_v1_api_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StartSessionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StartSessionResponse) ProtoMessage() {}
+
+func (x *StartSessionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_api_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StartSessionResponse.ProtoReflect.Descriptor instead.
+func (*StartSessionResponse) Descriptor() ([]byte, []int) {
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *StartSessionResponse) GetCluster() uint64 {
+	if x != nil {
+		return x.Cluster
+	}
+	return 0
+}
+
+func (x *StartSessionResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+type OpenChannelRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Message:
+	//
+	//	*OpenChannelRequest_Target
+	//	*OpenChannelRequest_Input
+	//	*OpenChannelRequest_Resize
+	//	*OpenChannelRequest_EndInput
+	Message       isOpenChannelRequest_Message `protobuf_oneof:"message"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenChannelRequest) Reset() {
+	*x = OpenChannelRequest{}
+	mi := &file_roost_v1_api_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenChannelRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenChannelRequest) ProtoMessage() {}
+
+func (x *OpenChannelRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_api_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenChannelRequest.ProtoReflect.Descriptor instead.
+func (*OpenChannelRequest) Descriptor() ([]byte, []int) {
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *OpenChannelRequest) GetMessage() isOpenChannelRequest_Message {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+func (x *OpenChannelRequest) GetTarget() *ChannelTarget {
+	if x != nil {
+		if x, ok := x.Message.(*OpenChannelRequest_Target); ok {
+			return x.Target
+		}
+	}
+	return nil
+}
+
+func (x *OpenChannelRequest) GetInput() []byte {
+	if x != nil {
+		if x, ok := x.Message.(*OpenChannelRequest_Input); ok {
+			return x.Input
+		}
+	}
+	return nil
+}
+
+func (x *OpenChannelRequest) GetResize() *WindowSize {
+	if x != nil {
+		if x, ok := x.Message.(*OpenChannelRequest_Resize); ok {
+			return x.Resize
+		}
+	}
+	return nil
+}
+
+func (x *OpenChannelRequest) GetEndInput() bool {
+	if x != nil {
+		if x, ok := x.Message.(*OpenChannelRequest_EndInput); ok {
+			return x.EndInput
+		}
+	}
+	return false
+}
+
+type isOpenChannelRequest_Message interface {
+	isOpenChannelRequest_Message()
+}
+
+type OpenChannelRequest_Target struct {
+	// First, and only then.
+	Target *ChannelTarget `protobuf:"bytes,1,opt,name=target,oneof"`
+}
+
+type OpenChannelRequest_Input struct {
+	Input []byte `protobuf:"bytes,2,opt,name=input,oneof"`
+}
+
+type OpenChannelRequest_Resize struct {
+	Resize *WindowSize `protobuf:"bytes,3,opt,name=resize,oneof"`
+}
+
+type OpenChannelRequest_EndInput struct {
+	// There is no more input. On a terminal this types the end-of-file character.
+	EndInput bool `protobuf:"varint,4,opt,name=end_input,json=endInput,oneof"`
+}
+
+func (*OpenChannelRequest_Target) isOpenChannelRequest_Message() {}
+
+func (*OpenChannelRequest_Input) isOpenChannelRequest_Message() {}
+
+func (*OpenChannelRequest_Resize) isOpenChannelRequest_Message() {}
+
+func (*OpenChannelRequest_EndInput) isOpenChannelRequest_Message() {}
+
+// ChannelTarget is what a channel connects to.
+type ChannelTarget struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One job: proc may be left out only for a submission of one.
+	Job *JobRef `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*ChannelTarget_Attach
+	//	*ChannelTarget_Exec
+	//	*ChannelTarget_Port
+	Kind          isChannelTarget_Kind `protobuf_oneof:"kind"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChannelTarget) Reset() {
+	*x = ChannelTarget{}
+	mi := &file_roost_v1_api_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChannelTarget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChannelTarget) ProtoMessage() {}
+
+func (x *ChannelTarget) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_api_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChannelTarget.ProtoReflect.Descriptor instead.
+func (*ChannelTarget) Descriptor() ([]byte, []int) {
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ChannelTarget) GetJob() *JobRef {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *ChannelTarget) GetKind() isChannelTarget_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *ChannelTarget) GetAttach() *Attachment {
+	if x != nil {
+		if x, ok := x.Kind.(*ChannelTarget_Attach); ok {
+			return x.Attach
+		}
+	}
+	return nil
+}
+
+func (x *ChannelTarget) GetExec() *Exec {
+	if x != nil {
+		if x, ok := x.Kind.(*ChannelTarget_Exec); ok {
+			return x.Exec
+		}
+	}
+	return nil
+}
+
+func (x *ChannelTarget) GetPort() uint32 {
+	if x != nil {
+		if x, ok := x.Kind.(*ChannelTarget_Port); ok {
+			return x.Port
+		}
+	}
+	return 0
+}
+
+type isChannelTarget_Kind interface {
+	isChannelTarget_Kind()
+}
+
+type ChannelTarget_Attach struct {
+	// Waits for the session to start. Closing the channel leaves it running.
+	Attach *Attachment `protobuf:"bytes,2,opt,name=attach,oneof"`
+}
+
+type ChannelTarget_Exec struct {
+	// Closing the channel hangs up on the command.
+	Exec *Exec `protobuf:"bytes,3,opt,name=exec,oneof"`
+}
+
+type ChannelTarget_Port struct {
+	// A TCP port on which a process of the job's owner listens, on the node's loopback.
+	Port uint32 `protobuf:"varint,4,opt,name=port,oneof"`
+}
+
+func (*ChannelTarget_Attach) isChannelTarget_Kind() {}
+
+func (*ChannelTarget_Exec) isChannelTarget_Kind() {}
+
+func (*ChannelTarget_Port) isChannelTarget_Kind() {}
+
+// Attachment is a connection to a session's terminal.
+type Attachment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unset leaves the size as it is.
+	Size *WindowSize `protobuf:"bytes,1,opt,name=size" json:"size,omitempty"`
+	// Where in the terminal's output to begin: 0 for a new session, or the last offset received.
+	// Unset replays the recent screen.
+	Offset        *uint64 `protobuf:"varint,2,opt,name=offset" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attachment) Reset() {
+	*x = Attachment{}
+	mi := &file_roost_v1_api_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attachment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attachment) ProtoMessage() {}
+
+func (x *Attachment) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_api_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attachment.ProtoReflect.Descriptor instead.
+func (*Attachment) Descriptor() ([]byte, []int) {
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Attachment) GetSize() *WindowSize {
+	if x != nil {
+		return x.Size
+	}
+	return nil
+}
+
+func (x *Attachment) GetOffset() uint64 {
+	if x != nil && x.Offset != nil {
+		return *x.Offset
+	}
+	return 0
+}
+
+// Exec is a command to run inside a job, with its directory, environment and GPUs.
+type Exec struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means the job's $SHELL.
+	Command []string `protobuf:"bytes,1,rep,name=command" json:"command,omitempty"`
+	// NAME=VALUE entries, which win over the job's.
+	Env []string `protobuf:"bytes,2,rep,name=env" json:"env,omitempty"`
+	// Set to run it on a terminal of this size.
+	Terminal      *WindowSize `protobuf:"bytes,3,opt,name=terminal" json:"terminal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Exec) Reset() {
+	*x = Exec{}
+	mi := &file_roost_v1_api_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Exec) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Exec) ProtoMessage() {}
+
+func (x *Exec) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_api_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Exec.ProtoReflect.Descriptor instead.
+func (*Exec) Descriptor() ([]byte, []int) {
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Exec) GetCommand() []string {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *Exec) GetEnv() []string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *Exec) GetTerminal() *WindowSize {
+	if x != nil {
+		return x.Terminal
+	}
+	return nil
+}
+
+// OpenChannelResponse is first sent empty, as soon as the channel is open.
+type OpenChannelResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A terminal keeps only so much for a reader who falls behind, and then skips ahead.
+	Stdout []byte `protobuf:"bytes,1,opt,name=stdout" json:"stdout,omitempty"`
+	Stderr []byte `protobuf:"bytes,2,opt,name=stderr" json:"stderr,omitempty"`
+	// For a terminal: the offset after these bytes.
+	Offset uint64 `protobuf:"varint,3,opt,name=offset" json:"offset,omitempty"`
+	// For a port: it will send no more, but may still read.
+	EndOutput bool `protobuf:"varint,4,opt,name=end_output,json=endOutput" json:"end_output,omitempty"`
+	// This is the last message: the terminal, command or connection has ended.
+	Done bool `protobuf:"varint,5,opt,name=done" json:"done,omitempty"`
+	// With done, for a command: its exit status, or 128 + the signal that killed it.
+	ExitCode      int32 `protobuf:"varint,6,opt,name=exit_code,json=exitCode" json:"exit_code,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenChannelResponse) Reset() {
+	*x = OpenChannelResponse{}
+	mi := &file_roost_v1_api_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenChannelResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenChannelResponse) ProtoMessage() {}
+
+func (x *OpenChannelResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_api_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenChannelResponse.ProtoReflect.Descriptor instead.
+func (*OpenChannelResponse) Descriptor() ([]byte, []int) {
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *OpenChannelResponse) GetStdout() []byte {
+	if x != nil {
+		return x.Stdout
+	}
+	return nil
+}
+
+func (x *OpenChannelResponse) GetStderr() []byte {
+	if x != nil {
+		return x.Stderr
+	}
+	return nil
+}
+
+func (x *OpenChannelResponse) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *OpenChannelResponse) GetEndOutput() bool {
+	if x != nil {
+		return x.EndOutput
+	}
+	return false
+}
+
+func (x *OpenChannelResponse) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *OpenChannelResponse) GetExitCode() int32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
 type ReserveRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	IdempotencyKey string                 `protobuf:"bytes,1,opt,name=idempotency_key,json=idempotencyKey" json:"idempotency_key,omitempty"`
@@ -1358,7 +1924,7 @@ type ReserveRequest struct {
 
 func (x *ReserveRequest) Reset() {
 	*x = ReserveRequest{}
-	mi := &file_roost_v1_api_proto_msgTypes[19]
+	mi := &file_roost_v1_api_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1370,7 +1936,7 @@ func (x *ReserveRequest) String() string {
 func (*ReserveRequest) ProtoMessage() {}
 
 func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[19]
+	mi := &file_roost_v1_api_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1383,7 +1949,7 @@ func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveRequest.ProtoReflect.Descriptor instead.
 func (*ReserveRequest) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{19}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReserveRequest) GetIdempotencyKey() string {
@@ -1477,7 +2043,7 @@ type ReserveResponse struct {
 
 func (x *ReserveResponse) Reset() {
 	*x = ReserveResponse{}
-	mi := &file_roost_v1_api_proto_msgTypes[20]
+	mi := &file_roost_v1_api_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1489,7 +2055,7 @@ func (x *ReserveResponse) String() string {
 func (*ReserveResponse) ProtoMessage() {}
 
 func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[20]
+	mi := &file_roost_v1_api_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1502,7 +2068,7 @@ func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveResponse.ProtoReflect.Descriptor instead.
 func (*ReserveResponse) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{20}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ReserveResponse) GetReservation() *Reservation {
@@ -1539,7 +2105,7 @@ type ListReservationsRequest struct {
 
 func (x *ListReservationsRequest) Reset() {
 	*x = ListReservationsRequest{}
-	mi := &file_roost_v1_api_proto_msgTypes[21]
+	mi := &file_roost_v1_api_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1551,7 +2117,7 @@ func (x *ListReservationsRequest) String() string {
 func (*ListReservationsRequest) ProtoMessage() {}
 
 func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[21]
+	mi := &file_roost_v1_api_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1564,7 +2130,7 @@ func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsRequest.ProtoReflect.Descriptor instead.
 func (*ListReservationsRequest) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{21}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListReservationsRequest) GetId() uint64 {
@@ -1597,7 +2163,7 @@ type ListReservationsResponse struct {
 
 func (x *ListReservationsResponse) Reset() {
 	*x = ListReservationsResponse{}
-	mi := &file_roost_v1_api_proto_msgTypes[22]
+	mi := &file_roost_v1_api_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1609,7 +2175,7 @@ func (x *ListReservationsResponse) String() string {
 func (*ListReservationsResponse) ProtoMessage() {}
 
 func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[22]
+	mi := &file_roost_v1_api_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1622,7 +2188,7 @@ func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsResponse.ProtoReflect.Descriptor instead.
 func (*ListReservationsResponse) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{22}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListReservationsResponse) GetReservations() []*Reservation {
@@ -1643,7 +2209,7 @@ type ExtendReservationRequest struct {
 
 func (x *ExtendReservationRequest) Reset() {
 	*x = ExtendReservationRequest{}
-	mi := &file_roost_v1_api_proto_msgTypes[23]
+	mi := &file_roost_v1_api_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1655,7 +2221,7 @@ func (x *ExtendReservationRequest) String() string {
 func (*ExtendReservationRequest) ProtoMessage() {}
 
 func (x *ExtendReservationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[23]
+	mi := &file_roost_v1_api_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1668,7 +2234,7 @@ func (x *ExtendReservationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendReservationRequest.ProtoReflect.Descriptor instead.
 func (*ExtendReservationRequest) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{23}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ExtendReservationRequest) GetIdempotencyKey() string {
@@ -1702,7 +2268,7 @@ type ExtendReservationResponse struct {
 
 func (x *ExtendReservationResponse) Reset() {
 	*x = ExtendReservationResponse{}
-	mi := &file_roost_v1_api_proto_msgTypes[24]
+	mi := &file_roost_v1_api_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1714,7 +2280,7 @@ func (x *ExtendReservationResponse) String() string {
 func (*ExtendReservationResponse) ProtoMessage() {}
 
 func (x *ExtendReservationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[24]
+	mi := &file_roost_v1_api_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1727,7 +2293,7 @@ func (x *ExtendReservationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendReservationResponse.ProtoReflect.Descriptor instead.
 func (*ExtendReservationResponse) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{24}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ExtendReservationResponse) GetReservation() *Reservation {
@@ -1755,7 +2321,7 @@ type ReleaseReservationRequest struct {
 
 func (x *ReleaseReservationRequest) Reset() {
 	*x = ReleaseReservationRequest{}
-	mi := &file_roost_v1_api_proto_msgTypes[25]
+	mi := &file_roost_v1_api_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1767,7 +2333,7 @@ func (x *ReleaseReservationRequest) String() string {
 func (*ReleaseReservationRequest) ProtoMessage() {}
 
 func (x *ReleaseReservationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[25]
+	mi := &file_roost_v1_api_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1780,7 +2346,7 @@ func (x *ReleaseReservationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseReservationRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseReservationRequest) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{25}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ReleaseReservationRequest) GetId() uint64 {
@@ -1808,7 +2374,7 @@ type ReleaseReservationResponse struct {
 
 func (x *ReleaseReservationResponse) Reset() {
 	*x = ReleaseReservationResponse{}
-	mi := &file_roost_v1_api_proto_msgTypes[26]
+	mi := &file_roost_v1_api_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1820,7 +2386,7 @@ func (x *ReleaseReservationResponse) String() string {
 func (*ReleaseReservationResponse) ProtoMessage() {}
 
 func (x *ReleaseReservationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[26]
+	mi := &file_roost_v1_api_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1833,7 +2399,7 @@ func (x *ReleaseReservationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseReservationResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseReservationResponse) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{26}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ReleaseReservationResponse) GetReservation() *Reservation {
@@ -1859,7 +2425,7 @@ type GetCalendarRequest struct {
 
 func (x *GetCalendarRequest) Reset() {
 	*x = GetCalendarRequest{}
-	mi := &file_roost_v1_api_proto_msgTypes[27]
+	mi := &file_roost_v1_api_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1871,7 +2437,7 @@ func (x *GetCalendarRequest) String() string {
 func (*GetCalendarRequest) ProtoMessage() {}
 
 func (x *GetCalendarRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[27]
+	mi := &file_roost_v1_api_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1884,7 +2450,7 @@ func (x *GetCalendarRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCalendarRequest.ProtoReflect.Descriptor instead.
 func (*GetCalendarRequest) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{27}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetCalendarRequest) GetLength() *durationpb.Duration {
@@ -1905,7 +2471,7 @@ type GetCalendarResponse struct {
 
 func (x *GetCalendarResponse) Reset() {
 	*x = GetCalendarResponse{}
-	mi := &file_roost_v1_api_proto_msgTypes[28]
+	mi := &file_roost_v1_api_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +2483,7 @@ func (x *GetCalendarResponse) String() string {
 func (*GetCalendarResponse) ProtoMessage() {}
 
 func (x *GetCalendarResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[28]
+	mi := &file_roost_v1_api_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,7 +2496,7 @@ func (x *GetCalendarResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCalendarResponse.ProtoReflect.Descriptor instead.
 func (*GetCalendarResponse) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{28}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetCalendarResponse) GetNow() *timestamppb.Timestamp {
@@ -1972,7 +2538,7 @@ type ApplyPolicyRequest struct {
 
 func (x *ApplyPolicyRequest) Reset() {
 	*x = ApplyPolicyRequest{}
-	mi := &file_roost_v1_api_proto_msgTypes[29]
+	mi := &file_roost_v1_api_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1984,7 +2550,7 @@ func (x *ApplyPolicyRequest) String() string {
 func (*ApplyPolicyRequest) ProtoMessage() {}
 
 func (x *ApplyPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[29]
+	mi := &file_roost_v1_api_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1997,7 +2563,7 @@ func (x *ApplyPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyPolicyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{29}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ApplyPolicyRequest) GetIdempotencyKey() string {
@@ -2080,7 +2646,7 @@ type ApplyPolicyResponse struct {
 
 func (x *ApplyPolicyResponse) Reset() {
 	*x = ApplyPolicyResponse{}
-	mi := &file_roost_v1_api_proto_msgTypes[30]
+	mi := &file_roost_v1_api_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2092,7 +2658,7 @@ func (x *ApplyPolicyResponse) String() string {
 func (*ApplyPolicyResponse) ProtoMessage() {}
 
 func (x *ApplyPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[30]
+	mi := &file_roost_v1_api_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2105,7 +2671,7 @@ func (x *ApplyPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyPolicyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{30}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ApplyPolicyResponse) GetVersion() uint64 {
@@ -2144,7 +2710,7 @@ type ListPoliciesRequest struct {
 
 func (x *ListPoliciesRequest) Reset() {
 	*x = ListPoliciesRequest{}
-	mi := &file_roost_v1_api_proto_msgTypes[31]
+	mi := &file_roost_v1_api_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2156,7 +2722,7 @@ func (x *ListPoliciesRequest) String() string {
 func (*ListPoliciesRequest) ProtoMessage() {}
 
 func (x *ListPoliciesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[31]
+	mi := &file_roost_v1_api_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2169,7 +2735,7 @@ func (x *ListPoliciesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoliciesRequest.ProtoReflect.Descriptor instead.
 func (*ListPoliciesRequest) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{31}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{38}
 }
 
 type ListPoliciesResponse struct {
@@ -2181,7 +2747,7 @@ type ListPoliciesResponse struct {
 
 func (x *ListPoliciesResponse) Reset() {
 	*x = ListPoliciesResponse{}
-	mi := &file_roost_v1_api_proto_msgTypes[32]
+	mi := &file_roost_v1_api_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2193,7 +2759,7 @@ func (x *ListPoliciesResponse) String() string {
 func (*ListPoliciesResponse) ProtoMessage() {}
 
 func (x *ListPoliciesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[32]
+	mi := &file_roost_v1_api_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2206,7 +2772,7 @@ func (x *ListPoliciesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoliciesResponse.ProtoReflect.Descriptor instead.
 func (*ListPoliciesResponse) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{32}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ListPoliciesResponse) GetVersions() []*PolicyVersion {
@@ -2231,7 +2797,7 @@ type WatchEventsRequest struct {
 
 func (x *WatchEventsRequest) Reset() {
 	*x = WatchEventsRequest{}
-	mi := &file_roost_v1_api_proto_msgTypes[33]
+	mi := &file_roost_v1_api_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2243,7 +2809,7 @@ func (x *WatchEventsRequest) String() string {
 func (*WatchEventsRequest) ProtoMessage() {}
 
 func (x *WatchEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[33]
+	mi := &file_roost_v1_api_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2256,7 +2822,7 @@ func (x *WatchEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEventsRequest.ProtoReflect.Descriptor instead.
 func (*WatchEventsRequest) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{33}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *WatchEventsRequest) GetAfterSeq() uint64 {
@@ -2300,7 +2866,7 @@ type WatchEventsResponse struct {
 
 func (x *WatchEventsResponse) Reset() {
 	*x = WatchEventsResponse{}
-	mi := &file_roost_v1_api_proto_msgTypes[34]
+	mi := &file_roost_v1_api_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2312,7 +2878,7 @@ func (x *WatchEventsResponse) String() string {
 func (*WatchEventsResponse) ProtoMessage() {}
 
 func (x *WatchEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_api_proto_msgTypes[34]
+	mi := &file_roost_v1_api_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2325,7 +2891,7 @@ func (x *WatchEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEventsResponse.ProtoReflect.Descriptor instead.
 func (*WatchEventsResponse) Descriptor() ([]byte, []int) {
-	return file_roost_v1_api_proto_rawDescGZIP(), []int{34}
+	return file_roost_v1_api_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *WatchEventsResponse) GetEvents() []*Event {
@@ -2436,7 +3002,44 @@ const file_roost_v1_api_proto_rawDesc = "" +
 	"\x12ReadOutputResponse\x12\x16\n" +
 	"\x06stdout\x18\x01 \x01(\fR\x06stdout\x12\x16\n" +
 	"\x06stderr\x18\x02 \x01(\fR\x06stderr\x124\n" +
-	"\bposition\x18\x03 \x01(\v2\x18.roost.v1.OutputPositionR\bposition\"\xd9\x02\n" +
+	"\bposition\x18\x03 \x01(\v2\x18.roost.v1.OutputPositionR\bposition\"\xd9\x01\n" +
+	"\x13StartSessionRequest\x12'\n" +
+	"\x0fidempotency_key\x18\x01 \x01(\tR\x0eidempotencyKey\x12%\n" +
+	"\x05terms\x18\x02 \x01(\v2\x0f.roost.v1.TermsR\x05terms\x12(\n" +
+	"\x06launch\x18\x03 \x01(\v2\x10.roost.v1.LaunchR\x06launch\x12 \n" +
+	"\venvironment\x18\x04 \x03(\tR\venvironment\x12&\n" +
+	"\x05after\x18\x05 \x03(\v2\x10.roost.v1.JobRefR\x05after\"L\n" +
+	"\x14StartSessionResponse\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"\xb9\x01\n" +
+	"\x12OpenChannelRequest\x121\n" +
+	"\x06target\x18\x01 \x01(\v2\x17.roost.v1.ChannelTargetH\x00R\x06target\x12\x16\n" +
+	"\x05input\x18\x02 \x01(\fH\x00R\x05input\x12.\n" +
+	"\x06resize\x18\x03 \x01(\v2\x14.roost.v1.WindowSizeH\x00R\x06resize\x12\x1d\n" +
+	"\tend_input\x18\x04 \x01(\bH\x00R\bendInputB\t\n" +
+	"\amessage\"\xa7\x01\n" +
+	"\rChannelTarget\x12\"\n" +
+	"\x03job\x18\x01 \x01(\v2\x10.roost.v1.JobRefR\x03job\x12.\n" +
+	"\x06attach\x18\x02 \x01(\v2\x14.roost.v1.AttachmentH\x00R\x06attach\x12$\n" +
+	"\x04exec\x18\x03 \x01(\v2\x0e.roost.v1.ExecH\x00R\x04exec\x12\x14\n" +
+	"\x04port\x18\x04 \x01(\rH\x00R\x04portB\x06\n" +
+	"\x04kind\"U\n" +
+	"\n" +
+	"Attachment\x12(\n" +
+	"\x04size\x18\x01 \x01(\v2\x14.roost.v1.WindowSizeR\x04size\x12\x1d\n" +
+	"\x06offset\x18\x02 \x01(\x04B\x05\xaa\x01\x02\b\x01R\x06offset\"d\n" +
+	"\x04Exec\x12\x18\n" +
+	"\acommand\x18\x01 \x03(\tR\acommand\x12\x10\n" +
+	"\x03env\x18\x02 \x03(\tR\x03env\x120\n" +
+	"\bterminal\x18\x03 \x01(\v2\x14.roost.v1.WindowSizeR\bterminal\"\xad\x01\n" +
+	"\x13OpenChannelResponse\x12\x16\n" +
+	"\x06stdout\x18\x01 \x01(\fR\x06stdout\x12\x16\n" +
+	"\x06stderr\x18\x02 \x01(\fR\x06stderr\x12\x16\n" +
+	"\x06offset\x18\x03 \x01(\x04R\x06offset\x12\x1d\n" +
+	"\n" +
+	"end_output\x18\x04 \x01(\bR\tendOutput\x12\x12\n" +
+	"\x04done\x18\x05 \x01(\bR\x04done\x12\x1b\n" +
+	"\texit_code\x18\x06 \x01(\x05R\bexitCode\"\xd9\x02\n" +
 	"\x0eReserveRequest\x12'\n" +
 	"\x0fidempotency_key\x18\x01 \x01(\tR\x0eidempotencyKey\x12\x12\n" +
 	"\x04gpus\x18\x02 \x01(\rR\x04gpus\x12\x12\n" +
@@ -2513,8 +3116,7 @@ const file_roost_v1_api_proto_rawDesc = "" +
 	"\x16JOB_ACTION_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11JOB_ACTION_REMOVE\x10\x01\x12\x13\n" +
 	"\x0fJOB_ACTION_HOLD\x10\x02\x12\x16\n" +
-	"\x12JOB_ACTION_RELEASE\x10\x032\x8b\n" +
-	"\n" +
+	"\x12JOB_ACTION_RELEASE\x10\x032\xaa\v\n" +
 	"\fRoostService\x12>\n" +
 	"\aGetInfo\x12\x18.roost.v1.GetInfoRequest\x1a\x19.roost.v1.GetInfoResponse\x12D\n" +
 	"\tGetStatus\x12\x1a.roost.v1.GetStatusRequest\x1a\x1b.roost.v1.GetStatusResponse\x12;\n" +
@@ -2526,7 +3128,9 @@ const file_roost_v1_api_proto_rawDesc = "" +
 	"\n" +
 	"ExplainJob\x12\x1b.roost.v1.ExplainJobRequest\x1a\x1c.roost.v1.ExplainJobResponse\x12I\n" +
 	"\n" +
-	"ReadOutput\x12\x1b.roost.v1.ReadOutputRequest\x1a\x1c.roost.v1.ReadOutputResponse0\x01\x12>\n" +
+	"ReadOutput\x12\x1b.roost.v1.ReadOutputRequest\x1a\x1c.roost.v1.ReadOutputResponse0\x01\x12M\n" +
+	"\fStartSession\x12\x1d.roost.v1.StartSessionRequest\x1a\x1e.roost.v1.StartSessionResponse\x12N\n" +
+	"\vOpenChannel\x12\x1c.roost.v1.OpenChannelRequest\x1a\x1d.roost.v1.OpenChannelResponse(\x010\x01\x12>\n" +
 	"\aReserve\x12\x18.roost.v1.ReserveRequest\x1a\x19.roost.v1.ReserveResponse\x12Y\n" +
 	"\x10ListReservations\x12!.roost.v1.ListReservationsRequest\x1a\".roost.v1.ListReservationsResponse\x12\\\n" +
 	"\x11ExtendReservation\x12\".roost.v1.ExtendReservationRequest\x1a#.roost.v1.ExtendReservationResponse\x12_\n" +
@@ -2549,7 +3153,7 @@ func file_roost_v1_api_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_v1_api_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roost_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_roost_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_roost_v1_api_proto_goTypes = []any{
 	(JobScope)(0),                      // 0: roost.v1.JobScope
 	(JobAction)(0),                     // 1: roost.v1.JobAction
@@ -2572,113 +3176,136 @@ var file_roost_v1_api_proto_goTypes = []any{
 	(*ReadOutputRequest)(nil),          // 18: roost.v1.ReadOutputRequest
 	(*OutputPosition)(nil),             // 19: roost.v1.OutputPosition
 	(*ReadOutputResponse)(nil),         // 20: roost.v1.ReadOutputResponse
-	(*ReserveRequest)(nil),             // 21: roost.v1.ReserveRequest
-	(*ReserveResponse)(nil),            // 22: roost.v1.ReserveResponse
-	(*ListReservationsRequest)(nil),    // 23: roost.v1.ListReservationsRequest
-	(*ListReservationsResponse)(nil),   // 24: roost.v1.ListReservationsResponse
-	(*ExtendReservationRequest)(nil),   // 25: roost.v1.ExtendReservationRequest
-	(*ExtendReservationResponse)(nil),  // 26: roost.v1.ExtendReservationResponse
-	(*ReleaseReservationRequest)(nil),  // 27: roost.v1.ReleaseReservationRequest
-	(*ReleaseReservationResponse)(nil), // 28: roost.v1.ReleaseReservationResponse
-	(*GetCalendarRequest)(nil),         // 29: roost.v1.GetCalendarRequest
-	(*GetCalendarResponse)(nil),        // 30: roost.v1.GetCalendarResponse
-	(*ApplyPolicyRequest)(nil),         // 31: roost.v1.ApplyPolicyRequest
-	(*ApplyPolicyResponse)(nil),        // 32: roost.v1.ApplyPolicyResponse
-	(*ListPoliciesRequest)(nil),        // 33: roost.v1.ListPoliciesRequest
-	(*ListPoliciesResponse)(nil),       // 34: roost.v1.ListPoliciesResponse
-	(*WatchEventsRequest)(nil),         // 35: roost.v1.WatchEventsRequest
-	(*WatchEventsResponse)(nil),        // 36: roost.v1.WatchEventsResponse
-	(*timestamppb.Timestamp)(nil),      // 37: google.protobuf.Timestamp
-	(*Node)(nil),                       // 38: roost.v1.Node
-	(*JobSpec)(nil),                    // 39: roost.v1.JobSpec
-	(*JobRef)(nil),                     // 40: roost.v1.JobRef
-	(JobState)(0),                      // 41: roost.v1.JobState
-	(*Job)(nil),                        // 42: roost.v1.Job
-	(*Terms)(nil),                      // 43: roost.v1.Terms
-	(*fieldmaskpb.FieldMask)(nil),      // 44: google.protobuf.FieldMask
-	(*durationpb.Duration)(nil),        // 45: google.protobuf.Duration
-	(*Reservation)(nil),                // 46: roost.v1.Reservation
-	(*Machine)(nil),                    // 47: roost.v1.Machine
-	(*CalendarEntry)(nil),              // 48: roost.v1.CalendarEntry
-	(*PolicyVersion)(nil),              // 49: roost.v1.PolicyVersion
-	(*Event)(nil),                      // 50: roost.v1.Event
+	(*StartSessionRequest)(nil),        // 21: roost.v1.StartSessionRequest
+	(*StartSessionResponse)(nil),       // 22: roost.v1.StartSessionResponse
+	(*OpenChannelRequest)(nil),         // 23: roost.v1.OpenChannelRequest
+	(*ChannelTarget)(nil),              // 24: roost.v1.ChannelTarget
+	(*Attachment)(nil),                 // 25: roost.v1.Attachment
+	(*Exec)(nil),                       // 26: roost.v1.Exec
+	(*OpenChannelResponse)(nil),        // 27: roost.v1.OpenChannelResponse
+	(*ReserveRequest)(nil),             // 28: roost.v1.ReserveRequest
+	(*ReserveResponse)(nil),            // 29: roost.v1.ReserveResponse
+	(*ListReservationsRequest)(nil),    // 30: roost.v1.ListReservationsRequest
+	(*ListReservationsResponse)(nil),   // 31: roost.v1.ListReservationsResponse
+	(*ExtendReservationRequest)(nil),   // 32: roost.v1.ExtendReservationRequest
+	(*ExtendReservationResponse)(nil),  // 33: roost.v1.ExtendReservationResponse
+	(*ReleaseReservationRequest)(nil),  // 34: roost.v1.ReleaseReservationRequest
+	(*ReleaseReservationResponse)(nil), // 35: roost.v1.ReleaseReservationResponse
+	(*GetCalendarRequest)(nil),         // 36: roost.v1.GetCalendarRequest
+	(*GetCalendarResponse)(nil),        // 37: roost.v1.GetCalendarResponse
+	(*ApplyPolicyRequest)(nil),         // 38: roost.v1.ApplyPolicyRequest
+	(*ApplyPolicyResponse)(nil),        // 39: roost.v1.ApplyPolicyResponse
+	(*ListPoliciesRequest)(nil),        // 40: roost.v1.ListPoliciesRequest
+	(*ListPoliciesResponse)(nil),       // 41: roost.v1.ListPoliciesResponse
+	(*WatchEventsRequest)(nil),         // 42: roost.v1.WatchEventsRequest
+	(*WatchEventsResponse)(nil),        // 43: roost.v1.WatchEventsResponse
+	(*timestamppb.Timestamp)(nil),      // 44: google.protobuf.Timestamp
+	(*Node)(nil),                       // 45: roost.v1.Node
+	(*JobSpec)(nil),                    // 46: roost.v1.JobSpec
+	(*JobRef)(nil),                     // 47: roost.v1.JobRef
+	(JobState)(0),                      // 48: roost.v1.JobState
+	(*Job)(nil),                        // 49: roost.v1.Job
+	(*Terms)(nil),                      // 50: roost.v1.Terms
+	(*fieldmaskpb.FieldMask)(nil),      // 51: google.protobuf.FieldMask
+	(*Launch)(nil),                     // 52: roost.v1.Launch
+	(*WindowSize)(nil),                 // 53: roost.v1.WindowSize
+	(*durationpb.Duration)(nil),        // 54: google.protobuf.Duration
+	(*Reservation)(nil),                // 55: roost.v1.Reservation
+	(*Machine)(nil),                    // 56: roost.v1.Machine
+	(*CalendarEntry)(nil),              // 57: roost.v1.CalendarEntry
+	(*PolicyVersion)(nil),              // 58: roost.v1.PolicyVersion
+	(*Event)(nil),                      // 59: roost.v1.Event
 }
 var file_roost_v1_api_proto_depIdxs = []int32{
-	37, // 0: roost.v1.GetInfoResponse.now:type_name -> google.protobuf.Timestamp
-	38, // 1: roost.v1.GetStatusResponse.nodes:type_name -> roost.v1.Node
-	39, // 2: roost.v1.SubmitRequest.specs:type_name -> roost.v1.JobSpec
-	40, // 3: roost.v1.SubmitRequest.after:type_name -> roost.v1.JobRef
+	44, // 0: roost.v1.GetInfoResponse.now:type_name -> google.protobuf.Timestamp
+	45, // 1: roost.v1.GetStatusResponse.nodes:type_name -> roost.v1.Node
+	46, // 2: roost.v1.SubmitRequest.specs:type_name -> roost.v1.JobSpec
+	47, // 3: roost.v1.SubmitRequest.after:type_name -> roost.v1.JobRef
 	0,  // 4: roost.v1.ListJobsRequest.scope:type_name -> roost.v1.JobScope
-	40, // 5: roost.v1.ListJobsRequest.jobs:type_name -> roost.v1.JobRef
-	41, // 6: roost.v1.ListJobsRequest.states:type_name -> roost.v1.JobState
-	37, // 7: roost.v1.ListJobsRequest.since:type_name -> google.protobuf.Timestamp
-	42, // 8: roost.v1.ListJobsResponse.jobs:type_name -> roost.v1.Job
-	40, // 9: roost.v1.WaitJobsRequest.jobs:type_name -> roost.v1.JobRef
-	42, // 10: roost.v1.WaitJobsResponse.first_unsuccessful:type_name -> roost.v1.Job
+	47, // 5: roost.v1.ListJobsRequest.jobs:type_name -> roost.v1.JobRef
+	48, // 6: roost.v1.ListJobsRequest.states:type_name -> roost.v1.JobState
+	44, // 7: roost.v1.ListJobsRequest.since:type_name -> google.protobuf.Timestamp
+	49, // 8: roost.v1.ListJobsResponse.jobs:type_name -> roost.v1.Job
+	47, // 9: roost.v1.WaitJobsRequest.jobs:type_name -> roost.v1.JobRef
+	49, // 10: roost.v1.WaitJobsResponse.first_unsuccessful:type_name -> roost.v1.Job
 	1,  // 11: roost.v1.ControlJobsRequest.action:type_name -> roost.v1.JobAction
-	40, // 12: roost.v1.ControlJobsRequest.jobs:type_name -> roost.v1.JobRef
-	40, // 13: roost.v1.EditJobsRequest.jobs:type_name -> roost.v1.JobRef
-	43, // 14: roost.v1.EditJobsRequest.terms:type_name -> roost.v1.Terms
-	44, // 15: roost.v1.EditJobsRequest.update_mask:type_name -> google.protobuf.FieldMask
-	40, // 16: roost.v1.ExplainJobRequest.job:type_name -> roost.v1.JobRef
-	40, // 17: roost.v1.ExplainJobResponse.job:type_name -> roost.v1.JobRef
-	41, // 18: roost.v1.ExplainJobResponse.state:type_name -> roost.v1.JobState
-	37, // 19: roost.v1.ExplainJobResponse.expected_start:type_name -> google.protobuf.Timestamp
-	40, // 20: roost.v1.ReadOutputRequest.job:type_name -> roost.v1.JobRef
+	47, // 12: roost.v1.ControlJobsRequest.jobs:type_name -> roost.v1.JobRef
+	47, // 13: roost.v1.EditJobsRequest.jobs:type_name -> roost.v1.JobRef
+	50, // 14: roost.v1.EditJobsRequest.terms:type_name -> roost.v1.Terms
+	51, // 15: roost.v1.EditJobsRequest.update_mask:type_name -> google.protobuf.FieldMask
+	47, // 16: roost.v1.ExplainJobRequest.job:type_name -> roost.v1.JobRef
+	47, // 17: roost.v1.ExplainJobResponse.job:type_name -> roost.v1.JobRef
+	48, // 18: roost.v1.ExplainJobResponse.state:type_name -> roost.v1.JobState
+	44, // 19: roost.v1.ExplainJobResponse.expected_start:type_name -> google.protobuf.Timestamp
+	47, // 20: roost.v1.ReadOutputRequest.job:type_name -> roost.v1.JobRef
 	19, // 21: roost.v1.ReadOutputRequest.from:type_name -> roost.v1.OutputPosition
 	19, // 22: roost.v1.ReadOutputResponse.position:type_name -> roost.v1.OutputPosition
-	37, // 23: roost.v1.ReserveRequest.start:type_name -> google.protobuf.Timestamp
-	45, // 24: roost.v1.ReserveRequest.length:type_name -> google.protobuf.Duration
-	46, // 25: roost.v1.ReserveResponse.reservation:type_name -> roost.v1.Reservation
-	46, // 26: roost.v1.ListReservationsResponse.reservations:type_name -> roost.v1.Reservation
-	45, // 27: roost.v1.ExtendReservationRequest.by:type_name -> google.protobuf.Duration
-	46, // 28: roost.v1.ExtendReservationResponse.reservation:type_name -> roost.v1.Reservation
-	46, // 29: roost.v1.ReleaseReservationResponse.reservation:type_name -> roost.v1.Reservation
-	45, // 30: roost.v1.GetCalendarRequest.length:type_name -> google.protobuf.Duration
-	37, // 31: roost.v1.GetCalendarResponse.now:type_name -> google.protobuf.Timestamp
-	47, // 32: roost.v1.GetCalendarResponse.machines:type_name -> roost.v1.Machine
-	48, // 33: roost.v1.GetCalendarResponse.entries:type_name -> roost.v1.CalendarEntry
-	49, // 34: roost.v1.ListPoliciesResponse.versions:type_name -> roost.v1.PolicyVersion
-	50, // 35: roost.v1.WatchEventsResponse.events:type_name -> roost.v1.Event
-	2,  // 36: roost.v1.RoostService.GetInfo:input_type -> roost.v1.GetInfoRequest
-	4,  // 37: roost.v1.RoostService.GetStatus:input_type -> roost.v1.GetStatusRequest
-	6,  // 38: roost.v1.RoostService.Submit:input_type -> roost.v1.SubmitRequest
-	8,  // 39: roost.v1.RoostService.ListJobs:input_type -> roost.v1.ListJobsRequest
-	10, // 40: roost.v1.RoostService.WaitJobs:input_type -> roost.v1.WaitJobsRequest
-	12, // 41: roost.v1.RoostService.ControlJobs:input_type -> roost.v1.ControlJobsRequest
-	14, // 42: roost.v1.RoostService.EditJobs:input_type -> roost.v1.EditJobsRequest
-	16, // 43: roost.v1.RoostService.ExplainJob:input_type -> roost.v1.ExplainJobRequest
-	18, // 44: roost.v1.RoostService.ReadOutput:input_type -> roost.v1.ReadOutputRequest
-	21, // 45: roost.v1.RoostService.Reserve:input_type -> roost.v1.ReserveRequest
-	23, // 46: roost.v1.RoostService.ListReservations:input_type -> roost.v1.ListReservationsRequest
-	25, // 47: roost.v1.RoostService.ExtendReservation:input_type -> roost.v1.ExtendReservationRequest
-	27, // 48: roost.v1.RoostService.ReleaseReservation:input_type -> roost.v1.ReleaseReservationRequest
-	29, // 49: roost.v1.RoostService.GetCalendar:input_type -> roost.v1.GetCalendarRequest
-	31, // 50: roost.v1.RoostService.ApplyPolicy:input_type -> roost.v1.ApplyPolicyRequest
-	33, // 51: roost.v1.RoostService.ListPolicies:input_type -> roost.v1.ListPoliciesRequest
-	35, // 52: roost.v1.RoostService.WatchEvents:input_type -> roost.v1.WatchEventsRequest
-	3,  // 53: roost.v1.RoostService.GetInfo:output_type -> roost.v1.GetInfoResponse
-	5,  // 54: roost.v1.RoostService.GetStatus:output_type -> roost.v1.GetStatusResponse
-	7,  // 55: roost.v1.RoostService.Submit:output_type -> roost.v1.SubmitResponse
-	9,  // 56: roost.v1.RoostService.ListJobs:output_type -> roost.v1.ListJobsResponse
-	11, // 57: roost.v1.RoostService.WaitJobs:output_type -> roost.v1.WaitJobsResponse
-	13, // 58: roost.v1.RoostService.ControlJobs:output_type -> roost.v1.ControlJobsResponse
-	15, // 59: roost.v1.RoostService.EditJobs:output_type -> roost.v1.EditJobsResponse
-	17, // 60: roost.v1.RoostService.ExplainJob:output_type -> roost.v1.ExplainJobResponse
-	20, // 61: roost.v1.RoostService.ReadOutput:output_type -> roost.v1.ReadOutputResponse
-	22, // 62: roost.v1.RoostService.Reserve:output_type -> roost.v1.ReserveResponse
-	24, // 63: roost.v1.RoostService.ListReservations:output_type -> roost.v1.ListReservationsResponse
-	26, // 64: roost.v1.RoostService.ExtendReservation:output_type -> roost.v1.ExtendReservationResponse
-	28, // 65: roost.v1.RoostService.ReleaseReservation:output_type -> roost.v1.ReleaseReservationResponse
-	30, // 66: roost.v1.RoostService.GetCalendar:output_type -> roost.v1.GetCalendarResponse
-	32, // 67: roost.v1.RoostService.ApplyPolicy:output_type -> roost.v1.ApplyPolicyResponse
-	34, // 68: roost.v1.RoostService.ListPolicies:output_type -> roost.v1.ListPoliciesResponse
-	36, // 69: roost.v1.RoostService.WatchEvents:output_type -> roost.v1.WatchEventsResponse
-	53, // [53:70] is the sub-list for method output_type
-	36, // [36:53] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	50, // 23: roost.v1.StartSessionRequest.terms:type_name -> roost.v1.Terms
+	52, // 24: roost.v1.StartSessionRequest.launch:type_name -> roost.v1.Launch
+	47, // 25: roost.v1.StartSessionRequest.after:type_name -> roost.v1.JobRef
+	24, // 26: roost.v1.OpenChannelRequest.target:type_name -> roost.v1.ChannelTarget
+	53, // 27: roost.v1.OpenChannelRequest.resize:type_name -> roost.v1.WindowSize
+	47, // 28: roost.v1.ChannelTarget.job:type_name -> roost.v1.JobRef
+	25, // 29: roost.v1.ChannelTarget.attach:type_name -> roost.v1.Attachment
+	26, // 30: roost.v1.ChannelTarget.exec:type_name -> roost.v1.Exec
+	53, // 31: roost.v1.Attachment.size:type_name -> roost.v1.WindowSize
+	53, // 32: roost.v1.Exec.terminal:type_name -> roost.v1.WindowSize
+	44, // 33: roost.v1.ReserveRequest.start:type_name -> google.protobuf.Timestamp
+	54, // 34: roost.v1.ReserveRequest.length:type_name -> google.protobuf.Duration
+	55, // 35: roost.v1.ReserveResponse.reservation:type_name -> roost.v1.Reservation
+	55, // 36: roost.v1.ListReservationsResponse.reservations:type_name -> roost.v1.Reservation
+	54, // 37: roost.v1.ExtendReservationRequest.by:type_name -> google.protobuf.Duration
+	55, // 38: roost.v1.ExtendReservationResponse.reservation:type_name -> roost.v1.Reservation
+	55, // 39: roost.v1.ReleaseReservationResponse.reservation:type_name -> roost.v1.Reservation
+	54, // 40: roost.v1.GetCalendarRequest.length:type_name -> google.protobuf.Duration
+	44, // 41: roost.v1.GetCalendarResponse.now:type_name -> google.protobuf.Timestamp
+	56, // 42: roost.v1.GetCalendarResponse.machines:type_name -> roost.v1.Machine
+	57, // 43: roost.v1.GetCalendarResponse.entries:type_name -> roost.v1.CalendarEntry
+	58, // 44: roost.v1.ListPoliciesResponse.versions:type_name -> roost.v1.PolicyVersion
+	59, // 45: roost.v1.WatchEventsResponse.events:type_name -> roost.v1.Event
+	2,  // 46: roost.v1.RoostService.GetInfo:input_type -> roost.v1.GetInfoRequest
+	4,  // 47: roost.v1.RoostService.GetStatus:input_type -> roost.v1.GetStatusRequest
+	6,  // 48: roost.v1.RoostService.Submit:input_type -> roost.v1.SubmitRequest
+	8,  // 49: roost.v1.RoostService.ListJobs:input_type -> roost.v1.ListJobsRequest
+	10, // 50: roost.v1.RoostService.WaitJobs:input_type -> roost.v1.WaitJobsRequest
+	12, // 51: roost.v1.RoostService.ControlJobs:input_type -> roost.v1.ControlJobsRequest
+	14, // 52: roost.v1.RoostService.EditJobs:input_type -> roost.v1.EditJobsRequest
+	16, // 53: roost.v1.RoostService.ExplainJob:input_type -> roost.v1.ExplainJobRequest
+	18, // 54: roost.v1.RoostService.ReadOutput:input_type -> roost.v1.ReadOutputRequest
+	21, // 55: roost.v1.RoostService.StartSession:input_type -> roost.v1.StartSessionRequest
+	23, // 56: roost.v1.RoostService.OpenChannel:input_type -> roost.v1.OpenChannelRequest
+	28, // 57: roost.v1.RoostService.Reserve:input_type -> roost.v1.ReserveRequest
+	30, // 58: roost.v1.RoostService.ListReservations:input_type -> roost.v1.ListReservationsRequest
+	32, // 59: roost.v1.RoostService.ExtendReservation:input_type -> roost.v1.ExtendReservationRequest
+	34, // 60: roost.v1.RoostService.ReleaseReservation:input_type -> roost.v1.ReleaseReservationRequest
+	36, // 61: roost.v1.RoostService.GetCalendar:input_type -> roost.v1.GetCalendarRequest
+	38, // 62: roost.v1.RoostService.ApplyPolicy:input_type -> roost.v1.ApplyPolicyRequest
+	40, // 63: roost.v1.RoostService.ListPolicies:input_type -> roost.v1.ListPoliciesRequest
+	42, // 64: roost.v1.RoostService.WatchEvents:input_type -> roost.v1.WatchEventsRequest
+	3,  // 65: roost.v1.RoostService.GetInfo:output_type -> roost.v1.GetInfoResponse
+	5,  // 66: roost.v1.RoostService.GetStatus:output_type -> roost.v1.GetStatusResponse
+	7,  // 67: roost.v1.RoostService.Submit:output_type -> roost.v1.SubmitResponse
+	9,  // 68: roost.v1.RoostService.ListJobs:output_type -> roost.v1.ListJobsResponse
+	11, // 69: roost.v1.RoostService.WaitJobs:output_type -> roost.v1.WaitJobsResponse
+	13, // 70: roost.v1.RoostService.ControlJobs:output_type -> roost.v1.ControlJobsResponse
+	15, // 71: roost.v1.RoostService.EditJobs:output_type -> roost.v1.EditJobsResponse
+	17, // 72: roost.v1.RoostService.ExplainJob:output_type -> roost.v1.ExplainJobResponse
+	20, // 73: roost.v1.RoostService.ReadOutput:output_type -> roost.v1.ReadOutputResponse
+	22, // 74: roost.v1.RoostService.StartSession:output_type -> roost.v1.StartSessionResponse
+	27, // 75: roost.v1.RoostService.OpenChannel:output_type -> roost.v1.OpenChannelResponse
+	29, // 76: roost.v1.RoostService.Reserve:output_type -> roost.v1.ReserveResponse
+	31, // 77: roost.v1.RoostService.ListReservations:output_type -> roost.v1.ListReservationsResponse
+	33, // 78: roost.v1.RoostService.ExtendReservation:output_type -> roost.v1.ExtendReservationResponse
+	35, // 79: roost.v1.RoostService.ReleaseReservation:output_type -> roost.v1.ReleaseReservationResponse
+	37, // 80: roost.v1.RoostService.GetCalendar:output_type -> roost.v1.GetCalendarResponse
+	39, // 81: roost.v1.RoostService.ApplyPolicy:output_type -> roost.v1.ApplyPolicyResponse
+	41, // 82: roost.v1.RoostService.ListPolicies:output_type -> roost.v1.ListPoliciesResponse
+	43, // 83: roost.v1.RoostService.WatchEvents:output_type -> roost.v1.WatchEventsResponse
+	65, // [65:84] is the sub-list for method output_type
+	46, // [46:65] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_roost_v1_api_proto_init() }
@@ -2689,7 +3316,18 @@ func file_roost_v1_api_proto_init() {
 	file_roost_v1_job_proto_init()
 	file_roost_v1_pool_proto_init()
 	file_roost_v1_reservation_proto_init()
-	file_roost_v1_api_proto_msgTypes[29].OneofWrappers = []any{
+	file_roost_v1_api_proto_msgTypes[21].OneofWrappers = []any{
+		(*OpenChannelRequest_Target)(nil),
+		(*OpenChannelRequest_Input)(nil),
+		(*OpenChannelRequest_Resize)(nil),
+		(*OpenChannelRequest_EndInput)(nil),
+	}
+	file_roost_v1_api_proto_msgTypes[22].OneofWrappers = []any{
+		(*ChannelTarget_Attach)(nil),
+		(*ChannelTarget_Exec)(nil),
+		(*ChannelTarget_Port)(nil),
+	}
+	file_roost_v1_api_proto_msgTypes[36].OneofWrappers = []any{
 		(*ApplyPolicyRequest_Text)(nil),
 		(*ApplyPolicyRequest_RollbackTo)(nil),
 	}
@@ -2699,7 +3337,7 @@ func file_roost_v1_api_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_v1_api_proto_rawDesc), len(file_roost_v1_api_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   35,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

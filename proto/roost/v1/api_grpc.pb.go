@@ -28,6 +28,8 @@ const (
 	RoostService_EditJobs_FullMethodName           = "/roost.v1.RoostService/EditJobs"
 	RoostService_ExplainJob_FullMethodName         = "/roost.v1.RoostService/ExplainJob"
 	RoostService_ReadOutput_FullMethodName         = "/roost.v1.RoostService/ReadOutput"
+	RoostService_StartSession_FullMethodName       = "/roost.v1.RoostService/StartSession"
+	RoostService_OpenChannel_FullMethodName        = "/roost.v1.RoostService/OpenChannel"
 	RoostService_Reserve_FullMethodName            = "/roost.v1.RoostService/Reserve"
 	RoostService_ListReservations_FullMethodName   = "/roost.v1.RoostService/ListReservations"
 	RoostService_ExtendReservation_FullMethodName  = "/roost.v1.RoostService/ExtendReservation"
@@ -65,6 +67,11 @@ type RoostServiceClient interface {
 	ExplainJob(ctx context.Context, in *ExplainJobRequest, opts ...grpc.CallOption) (*ExplainJobResponse, error)
 	// ReadOutput streams what a job wrote.
 	ReadOutput(ctx context.Context, in *ReadOutputRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadOutputResponse], error)
+	// StartSession queues a job of the interactive class, which runs on a terminal. Nothing else can.
+	StartSession(ctx context.Context, in *StartSessionRequest, opts ...grpc.CallOption) (*StartSessionResponse, error)
+	// OpenChannel connects the owner or an admin to a job: to a session's terminal, to a new command
+	// inside the job, or to one of its ports. Only an attachment is safe to retry.
+	OpenChannel(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[OpenChannelRequest, OpenChannelResponse], error)
 	// Reserve guarantees GPUs for a period, or refuses and names the earliest time that would work.
 	Reserve(ctx context.Context, in *ReserveRequest, opts ...grpc.CallOption) (*ReserveResponse, error)
 	// ListReservations lists reservations by start.
@@ -199,6 +206,29 @@ func (c *roostServiceClient) ReadOutput(ctx context.Context, in *ReadOutputReque
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type RoostService_ReadOutputClient = grpc.ServerStreamingClient[ReadOutputResponse]
 
+func (c *roostServiceClient) StartSession(ctx context.Context, in *StartSessionRequest, opts ...grpc.CallOption) (*StartSessionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(StartSessionResponse)
+	err := c.cc.Invoke(ctx, RoostService_StartSession_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *roostServiceClient) OpenChannel(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[OpenChannelRequest, OpenChannelResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &RoostService_ServiceDesc.Streams[2], RoostService_OpenChannel_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[OpenChannelRequest, OpenChannelResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RoostService_OpenChannelClient = grpc.BidiStreamingClient[OpenChannelRequest, OpenChannelResponse]
+
 func (c *roostServiceClient) Reserve(ctx context.Context, in *ReserveRequest, opts ...grpc.CallOption) (*ReserveResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReserveResponse)
@@ -271,7 +301,7 @@ func (c *roostServiceClient) ListPolicies(ctx context.Context, in *ListPoliciesR
 
 func (c *roostServiceClient) WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &RoostService_ServiceDesc.Streams[2], RoostService_WatchEvents_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &RoostService_ServiceDesc.Streams[3], RoostService_WatchEvents_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -315,6 +345,11 @@ type RoostServiceServer interface {
 	ExplainJob(context.Context, *ExplainJobRequest) (*ExplainJobResponse, error)
 	// ReadOutput streams what a job wrote.
 	ReadOutput(*ReadOutputRequest, grpc.ServerStreamingServer[ReadOutputResponse]) error
+	// StartSession queues a job of the interactive class, which runs on a terminal. Nothing else can.
+	StartSession(context.Context, *StartSessionRequest) (*StartSessionResponse, error)
+	// OpenChannel connects the owner or an admin to a job: to a session's terminal, to a new command
+	// inside the job, or to one of its ports. Only an attachment is safe to retry.
+	OpenChannel(grpc.BidiStreamingServer[OpenChannelRequest, OpenChannelResponse]) error
 	// Reserve guarantees GPUs for a period, or refuses and names the earliest time that would work.
 	Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error)
 	// ListReservations lists reservations by start.
@@ -367,6 +402,12 @@ func (UnimplementedRoostServiceServer) ExplainJob(context.Context, *ExplainJobRe
 }
 func (UnimplementedRoostServiceServer) ReadOutput(*ReadOutputRequest, grpc.ServerStreamingServer[ReadOutputResponse]) error {
 	return status.Error(codes.Unimplemented, "method ReadOutput not implemented")
+}
+func (UnimplementedRoostServiceServer) StartSession(context.Context, *StartSessionRequest) (*StartSessionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method StartSession not implemented")
+}
+func (UnimplementedRoostServiceServer) OpenChannel(grpc.BidiStreamingServer[OpenChannelRequest, OpenChannelResponse]) error {
+	return status.Error(codes.Unimplemented, "method OpenChannel not implemented")
 }
 func (UnimplementedRoostServiceServer) Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reserve not implemented")
@@ -561,6 +602,31 @@ func _RoostService_ReadOutput_Handler(srv interface{}, stream grpc.ServerStream)
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type RoostService_ReadOutputServer = grpc.ServerStreamingServer[ReadOutputResponse]
 
+func _RoostService_StartSession_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StartSessionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RoostServiceServer).StartSession(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RoostService_StartSession_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RoostServiceServer).StartSession(ctx, req.(*StartSessionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RoostService_OpenChannel_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(RoostServiceServer).OpenChannel(&grpc.GenericServerStream[OpenChannelRequest, OpenChannelResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RoostService_OpenChannelServer = grpc.BidiStreamingServer[OpenChannelRequest, OpenChannelResponse]
+
 func _RoostService_Reserve_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReserveRequest)
 	if err := dec(in); err != nil {
@@ -734,6 +800,10 @@ var RoostService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _RoostService_ExplainJob_Handler,
 		},
 		{
+			MethodName: "StartSession",
+			Handler:    _RoostService_StartSession_Handler,
+		},
+		{
 			MethodName: "Reserve",
 			Handler:    _RoostService_Reserve_Handler,
 		},
@@ -772,6 +842,12 @@ var RoostService_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "ReadOutput",
 			Handler:       _RoostService_ReadOutput_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "OpenChannel",
+			Handler:       _RoostService_OpenChannel_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
 		},
 		{
 			StreamName:    "WatchEvents",

@@ -220,7 +220,12 @@ type Terms struct {
 	// The Linux signal number that asks the job to stop. 0 means SIGTERM.
 	StopSignal uint32 `protobuf:"varint,14,opt,name=stop_signal,json=stopSignal" json:"stop_signal,omitempty"`
 	// The job resumes from its own checkpoints, so evictions are not counted against it.
-	Checkpoints   bool `protobuf:"varint,15,opt,name=checkpoints" json:"checkpoints,omitempty"`
+	Checkpoints bool `protobuf:"varint,15,opt,name=checkpoints" json:"checkpoints,omitempty"`
+	// The job is warned, then ended, once its GPUs have done nothing and nobody has typed for this
+	// long. Unset takes the policy's fallback, and 0 switches it off.
+	IdleTimeout *durationpb.Duration `protobuf:"bytes,16,opt,name=idle_timeout,json=idleTimeout" json:"idle_timeout,omitempty"`
+	// For a session: it is removed if it has not started after this long.
+	GiveUp        *durationpb.Duration `protobuf:"bytes,17,opt,name=give_up,json=giveUp" json:"give_up,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -360,6 +365,20 @@ func (x *Terms) GetCheckpoints() bool {
 	return false
 }
 
+func (x *Terms) GetIdleTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.IdleTimeout
+	}
+	return nil
+}
+
+func (x *Terms) GetGiveUp() *durationpb.Duration {
+	if x != nil {
+		return x.GiveUp
+	}
+	return nil
+}
+
 // Launch is how to start a job. Only its owner and admins may see it.
 type Launch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -383,7 +402,9 @@ type Launch struct {
 	// A submit file's custom attributes, as expression text.
 	Attributes map[string]string `protobuf:"bytes,10,rep,name=attributes" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Unset means 022.
-	Umask         *uint32 `protobuf:"varint,11,opt,name=umask" json:"umask,omitempty"`
+	Umask *uint32 `protobuf:"varint,11,opt,name=umask" json:"umask,omitempty"`
+	// For a session, and only for one: the size that its terminal starts with.
+	Terminal      *WindowSize `protobuf:"bytes,12,opt,name=terminal" json:"terminal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -495,6 +516,66 @@ func (x *Launch) GetUmask() uint32 {
 	return 0
 }
 
+func (x *Launch) GetTerminal() *WindowSize {
+	if x != nil {
+		return x.Terminal
+	}
+	return nil
+}
+
+// WindowSize is the size of a terminal, in characters. 0 means 24 rows, or 80 columns.
+type WindowSize struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rows          uint32                 `protobuf:"varint,1,opt,name=rows" json:"rows,omitempty"`
+	Columns       uint32                 `protobuf:"varint,2,opt,name=columns" json:"columns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WindowSize) Reset() {
+	*x = WindowSize{}
+	mi := &file_roost_v1_job_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WindowSize) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WindowSize) ProtoMessage() {}
+
+func (x *WindowSize) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_job_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WindowSize.ProtoReflect.Descriptor instead.
+func (*WindowSize) Descriptor() ([]byte, []int) {
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *WindowSize) GetRows() uint32 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *WindowSize) GetColumns() uint32 {
+	if x != nil {
+		return x.Columns
+	}
+	return 0
+}
+
 // JobSpec describes consecutive jobs of a submission that differ only in their number.
 type JobSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -510,7 +591,7 @@ type JobSpec struct {
 
 func (x *JobSpec) Reset() {
 	*x = JobSpec{}
-	mi := &file_roost_v1_job_proto_msgTypes[3]
+	mi := &file_roost_v1_job_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +603,7 @@ func (x *JobSpec) String() string {
 func (*JobSpec) ProtoMessage() {}
 
 func (x *JobSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_job_proto_msgTypes[3]
+	mi := &file_roost_v1_job_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +616,7 @@ func (x *JobSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobSpec.ProtoReflect.Descriptor instead.
 func (*JobSpec) Descriptor() ([]byte, []int) {
-	return file_roost_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JobSpec) GetCount() uint32 {
@@ -579,7 +660,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_roost_v1_job_proto_msgTypes[4]
+	mi := &file_roost_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +672,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_job_proto_msgTypes[4]
+	mi := &file_roost_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +685,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_roost_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Placement) GetNode() string {
@@ -670,7 +751,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_roost_v1_job_proto_msgTypes[5]
+	mi := &file_roost_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +763,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_job_proto_msgTypes[5]
+	mi := &file_roost_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +776,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_roost_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Job) GetCluster() uint64 {
@@ -845,7 +926,7 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\x12roost/v1/job.proto\x12\broost.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"=\n" +
 	"\x06JobRef\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x19\n" +
-	"\x04proc\x18\x02 \x01(\rB\x05\xaa\x01\x02\b\x01R\x04proc\"\x92\x04\n" +
+	"\x04proc\x18\x02 \x01(\rB\x05\xaa\x01\x02\b\x01R\x04proc\"\x84\x05\n" +
 	"\x05Terms\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04cpus\x18\x02 \x01(\rR\x04cpus\x12\x1d\n" +
@@ -867,7 +948,9 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"retryDelay\x12\x1f\n" +
 	"\vstop_signal\x18\x0e \x01(\rR\n" +
 	"stopSignal\x12 \n" +
-	"\vcheckpoints\x18\x0f \x01(\bR\vcheckpoints\"\xf7\x02\n" +
+	"\vcheckpoints\x18\x0f \x01(\bR\vcheckpoints\x12<\n" +
+	"\fidle_timeout\x18\x10 \x01(\v2\x19.google.protobuf.DurationR\vidleTimeout\x122\n" +
+	"\agive_up\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x06giveUp\"\xa9\x03\n" +
 	"\x06Launch\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x12\x10\n" +
 	"\x03dir\x18\x02 \x01(\tR\x03dir\x12\x10\n" +
@@ -882,10 +965,15 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"attributes\x18\n" +
 	" \x03(\v2 .roost.v1.Launch.AttributesEntryR\n" +
 	"attributes\x12\x1b\n" +
-	"\x05umask\x18\v \x01(\rB\x05\xaa\x01\x02\b\x01R\x05umask\x1a=\n" +
+	"\x05umask\x18\v \x01(\rB\x05\xaa\x01\x02\b\x01R\x05umask\x120\n" +
+	"\bterminal\x18\f \x01(\v2\x14.roost.v1.WindowSizeR\bterminal\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x84\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\":\n" +
+	"\n" +
+	"WindowSize\x12\x12\n" +
+	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
+	"\acolumns\x18\x02 \x01(\rR\acolumns\"\x84\x01\n" +
 	"\aJobSpec\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12%\n" +
 	"\x05terms\x18\x02 \x01(\v2\x0f.roost.v1.TermsR\x05terms\x12(\n" +
@@ -947,42 +1035,46 @@ func file_roost_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roost_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_roost_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_roost_v1_job_proto_goTypes = []any{
 	(JobClass)(0),                 // 0: roost.v1.JobClass
 	(JobState)(0),                 // 1: roost.v1.JobState
 	(*JobRef)(nil),                // 2: roost.v1.JobRef
 	(*Terms)(nil),                 // 3: roost.v1.Terms
 	(*Launch)(nil),                // 4: roost.v1.Launch
-	(*JobSpec)(nil),               // 5: roost.v1.JobSpec
-	(*Placement)(nil),             // 6: roost.v1.Placement
-	(*Job)(nil),                   // 7: roost.v1.Job
-	nil,                           // 8: roost.v1.Launch.AttributesEntry
-	(*durationpb.Duration)(nil),   // 9: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*WindowSize)(nil),            // 5: roost.v1.WindowSize
+	(*JobSpec)(nil),               // 6: roost.v1.JobSpec
+	(*Placement)(nil),             // 7: roost.v1.Placement
+	(*Job)(nil),                   // 8: roost.v1.Job
+	nil,                           // 9: roost.v1.Launch.AttributesEntry
+	(*durationpb.Duration)(nil),   // 10: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 }
 var file_roost_v1_job_proto_depIdxs = []int32{
-	9,  // 0: roost.v1.Terms.time_limit:type_name -> google.protobuf.Duration
-	10, // 1: roost.v1.Terms.not_before:type_name -> google.protobuf.Timestamp
-	9,  // 2: roost.v1.Terms.retry_delay:type_name -> google.protobuf.Duration
-	8,  // 3: roost.v1.Launch.attributes:type_name -> roost.v1.Launch.AttributesEntry
-	3,  // 4: roost.v1.JobSpec.terms:type_name -> roost.v1.Terms
-	4,  // 5: roost.v1.JobSpec.launch:type_name -> roost.v1.Launch
-	0,  // 6: roost.v1.Job.class:type_name -> roost.v1.JobClass
-	1,  // 7: roost.v1.Job.state:type_name -> roost.v1.JobState
-	3,  // 8: roost.v1.Job.terms:type_name -> roost.v1.Terms
-	4,  // 9: roost.v1.Job.launch:type_name -> roost.v1.Launch
-	6,  // 10: roost.v1.Job.placements:type_name -> roost.v1.Placement
-	10, // 11: roost.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
-	10, // 12: roost.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	10, // 13: roost.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
-	10, // 14: roost.v1.Job.expected_start:type_name -> google.protobuf.Timestamp
-	2,  // 15: roost.v1.Job.after:type_name -> roost.v1.JobRef
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	10, // 0: roost.v1.Terms.time_limit:type_name -> google.protobuf.Duration
+	11, // 1: roost.v1.Terms.not_before:type_name -> google.protobuf.Timestamp
+	10, // 2: roost.v1.Terms.retry_delay:type_name -> google.protobuf.Duration
+	10, // 3: roost.v1.Terms.idle_timeout:type_name -> google.protobuf.Duration
+	10, // 4: roost.v1.Terms.give_up:type_name -> google.protobuf.Duration
+	9,  // 5: roost.v1.Launch.attributes:type_name -> roost.v1.Launch.AttributesEntry
+	5,  // 6: roost.v1.Launch.terminal:type_name -> roost.v1.WindowSize
+	3,  // 7: roost.v1.JobSpec.terms:type_name -> roost.v1.Terms
+	4,  // 8: roost.v1.JobSpec.launch:type_name -> roost.v1.Launch
+	0,  // 9: roost.v1.Job.class:type_name -> roost.v1.JobClass
+	1,  // 10: roost.v1.Job.state:type_name -> roost.v1.JobState
+	3,  // 11: roost.v1.Job.terms:type_name -> roost.v1.Terms
+	4,  // 12: roost.v1.Job.launch:type_name -> roost.v1.Launch
+	7,  // 13: roost.v1.Job.placements:type_name -> roost.v1.Placement
+	11, // 14: roost.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
+	11, // 15: roost.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	11, // 16: roost.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	11, // 17: roost.v1.Job.expected_start:type_name -> google.protobuf.Timestamp
+	2,  // 18: roost.v1.Job.after:type_name -> roost.v1.JobRef
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_roost_v1_job_proto_init() }
@@ -996,7 +1088,7 @@ func file_roost_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_v1_job_proto_rawDesc), len(file_roost_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -11,11 +11,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
@@ -92,29 +90,12 @@ var errHung = errors.New("the NVIDIA driver did not answer")
 // runProbe returns the answers of one probe, and how it ended. That is never nil, and matters only
 // if answers are missing.
 func runProbe(ctx context.Context, first int, patience time.Duration) ([]answer, error) {
-	in, out, err := os.Pipe()
+	var stderr bytes.Buffer
+	in, exited, stop, err := startProbe(ctx, strconv.Itoa(first), &stderr)
 	if err != nil {
 		return nil, err
 	}
-	defer in.Close()
-	var stderr bytes.Buffer
-	cmd := &exec.Cmd{
-		Path:        "/proc/self/exe",
-		Args:        []string{os.Args[0], ProbeArg, strconv.Itoa(first)},
-		Stderr:      &stderr,
-		ExtraFiles:  []*os.File{out},
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
-	}
-	err = cmd.Start()
-	_ = out.Close()
-	if err != nil {
-		return nil, fmt.Errorf("starting the probe: %w", err)
-	}
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	// A process that is stuck in the driver may outlast the kill, so nothing waits for it.
-	defer func() { _ = cmd.Process.Kill() }()
-	defer context.AfterFunc(ctx, func() { _ = in.Close() })()
+	defer stop()
 
 	var answers []answer
 	for decoder := json.NewDecoder(in); in.SetReadDeadline(time.Now().Add(patience)) == nil; {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/dl"
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -89,6 +90,43 @@ func describe(index int) (a answer) {
 		check(ret)
 	}
 	return a
+}
+
+func watch(send func(reading) bool) {
+	count, err := start()
+	if err != nil || !has("nvmlDeviceGetUtilizationRates") {
+		return
+	}
+	for {
+		var r reading
+		for i := range count {
+			if device, ret := nvml.DeviceGetHandleByIndex(i); ret == nvml.SUCCESS && idle(device) {
+				if uuid, ret := device.GetUUID(); ret == nvml.SUCCESS {
+					r.Idle = append(r.Idle, uuid)
+				}
+			}
+		}
+		if !send(r) {
+			return
+		}
+		time.Sleep(ReadEvery)
+	}
+}
+
+// idle is true only on the driver's word. The rates leave out the video engines, which a device
+// need not have, and are not offered at all in MIG mode.
+func idle(device nvml.Device) bool {
+	quiet := func(function string, read func() (uint32, uint32, nvml.Return)) bool {
+		if !has(function) {
+			return true
+		}
+		percent, _, ret := read()
+		return ret == nvml.SUCCESS && percent == 0 || ret == nvml.ERROR_NOT_SUPPORTED
+	}
+	rates, ret := device.GetUtilizationRates()
+	return ret == nvml.SUCCESS && rates.Gpu == 0 && rates.Memory == 0 &&
+		quiet("nvmlDeviceGetEncoderUtilization", device.GetEncoderUtilization) &&
+		quiet("nvmlDeviceGetDecoderUtilization", device.GetDecoderUtilization)
 }
 
 func has(names ...string) bool {

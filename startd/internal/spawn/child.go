@@ -113,6 +113,11 @@ func (p *plan) becomeOwner() syscall.Errno {
 	if _, errno := call(unix.SYS_SETSID, 0, 0, 0, 0); errno != 0 {
 		return errno
 	}
+	if p.terminal {
+		if _, errno := call(unix.SYS_IOCTL, 0, unix.TIOCSCTTY, 0, 0); errno != 0 {
+			return errno
+		}
+	}
 	try(unix.SYS_UMASK, p.umask, 0, 0, 0)
 	if p.setIDs {
 		groups := uintptr(unsafe.Pointer(unsafe.SliceData(p.groups)))

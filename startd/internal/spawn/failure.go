@@ -34,7 +34,7 @@ func (c *Child) explain(r *report) *Failure {
 	case stepDir:
 		return pathFailure("the working directory could not be entered", c.spec.Dir, errno)
 	case stepStdin:
-		return pathFailure("the input file could not be opened", c.spec.Stdin, openError(errno))
+		return pathFailure("the input file could not be opened", c.spec.Stdin.Path, openError(errno))
 	case stepStdout:
 		return pathFailure("the output file could not be written", c.spec.Stdout.Path, openError(errno))
 	case stepStderr:

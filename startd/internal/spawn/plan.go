@@ -28,6 +28,7 @@ type plan struct {
 	programs  []uintptr
 	streams   [3]stream
 	truncate  bool
+	terminal  bool
 	// argv is the shell's name, the command, and a nil. A program is given all but the first.
 	argv, env []uintptr
 
@@ -75,6 +76,7 @@ func newPlan(s *Spec, candidates []string, link int) *plan {
 		umask:     uintptr(s.Umask),
 		searching: s.searches(),
 		truncate:  s.Truncate,
+		terminal:  s.Terminal,
 	}
 	if !hasCloseRange() {
 		p.fdLimit = descriptorLimit()
@@ -83,12 +85,14 @@ func newPlan(s *Spec, candidates []string, link int) *plan {
 	p.programs = p.cStrings(candidates...)[:len(candidates)]
 	p.argv = p.cStrings(append([]string{"/bin/sh"}, s.Command...)...)
 	p.env = p.cStrings(s.Env...)
-	p.streams[0] = stream{path: p.cStrings(cmp.Or(s.Stdin, os.DevNull))[0], flags: unix.O_RDONLY}
-	for i, out := range []Output{s.Stdout, s.Stderr} {
-		if out.File != nil {
-			p.streams[1+i] = stream{fd: out.File.Fd()}
-		} else {
-			p.streams[1+i] = stream{path: p.cStrings(out.Path)[0], flags: unix.O_WRONLY | unix.O_CREAT | unix.O_APPEND}
+	for fd, given := range []Stream{s.Stdin, s.Stdout, s.Stderr} {
+		switch {
+		case given.File != nil:
+			p.streams[fd] = stream{fd: given.File.Fd()}
+		case fd == 0:
+			p.streams[fd] = stream{path: p.cStrings(cmp.Or(given.Path, os.DevNull))[0], flags: unix.O_RDONLY}
+		default:
+			p.streams[fd] = stream{path: p.cStrings(given.Path)[0], flags: unix.O_WRONLY | unix.O_CREAT | unix.O_APPEND}
 		}
 	}
 	return p

@@ -27,15 +27,16 @@ type Spec struct {
 	Command, Env []string
 	Dir          string
 	Umask        uint32
-	// Stdin is a path; empty means /dev/null.
-	Stdin          string
-	Stdout, Stderr Output
+	// Stdin with neither a file nor a path is /dev/null.
+	Stdin, Stdout, Stderr Stream
+	// Terminal makes Stdin's file the process's controlling terminal.
+	Terminal bool
 	// Truncate empties the outputs that are named by path, once the program has been found.
 	Truncate bool
 }
 
-// Output is a file that is already open, or else a path for the child to append to.
-type Output struct {
+// Stream is a file that is already open, or else a path for the child to read or append to.
+type Stream struct {
 	File *os.File
 	Path string
 }
@@ -107,7 +108,7 @@ func (s *Spec) check() *Failure {
 	if len(s.Command) == 0 || s.Command[0] == "" {
 		return &Failure{Cause: "the job names no program", Detail: "the command is empty"}
 	}
-	for _, texts := range [][]string{s.Command, s.Env, {s.Dir, s.Stdin, s.Stdout.Path, s.Stderr.Path}} {
+	for _, texts := range [][]string{s.Command, s.Env, {s.Dir, s.Stdin.Path, s.Stdout.Path, s.Stderr.Path}} {
 		for _, text := range texts {
 			if strings.IndexByte(text, 0) >= 0 {
 				const cause = "an argument, variable or path holds a NUL byte"

@@ -10,7 +10,7 @@ import (
 	"github.com/roost-sched/roost/startd/internal/spawn"
 )
 
-// attempt is a live attempt. It holds no goroutine or descriptor once its program has begun.
+// attempt is a live attempt. Without a terminal it holds no goroutine or descriptor once its program has begun.
 type attempt struct {
 	name *nodev1.Attempt
 	gpus []string
@@ -30,9 +30,17 @@ type attempt struct {
 	grace            time.Duration
 	signalAt, killAt time.Time // zero without a stop
 	timer            *time.Timer
-	shutDown         bool // the stop is the node's own
+	// ownStop is the outcome of a stop that the node itself decided on, which no order can move.
+	ownStop nodev1.Outcome
+	// notice goes to its terminals with the signal, and hangUp adds SIGHUP for a session.
+	notice   string
+	hangUp   bool
+	warnings []warning // yet to be shown
 	// stopped is the outcome that the stop has earned; unspecified until it is signalled.
 	stopped nodev1.Outcome
+
+	// presence is nil until it has a terminal, a timeout or a channel.
+	presence *presence
 
 	// seen holds its processes at the last signal, so that they are recognised once orphaned.
 	seen map[proc.ID]bool
@@ -46,7 +54,7 @@ func (a *attempt) id() uint64 { return a.name.GetId() }
 func (a *attempt) signalled() bool { return a.stopped != nodev1.Outcome_OUTCOME_UNSPECIFIED }
 
 func (a *attempt) record() *starterv1.Record {
-	return &starterv1.Record{Attempt: a.name, GpuUuids: a.gpus, Begun: a.begun}
+	return &starterv1.Record{Attempt: a.name, GpuUuids: a.gpus, Begun: a.begun, WantsUsage: a.presence != nil && a.presence.idleTimeout > 0}
 }
 
 // result is for an attempt whose leader has been reaped.

@@ -64,6 +64,11 @@ func Attach(ctx context.Context, dir string) (*Link, error) {
 	}
 }
 
+// DialChannel connects to the starter of a node's directory for one channel. starter.proto says what is spoken.
+func DialChannel(ctx context.Context, dir string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(dir, channelName))
+}
+
 // Send gives an order.
 func (l *Link) Send(order *starterv1.Order) error {
 	_, err := protodelim.MarshalTo(l.conn, order)

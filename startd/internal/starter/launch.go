@@ -14,10 +14,12 @@ import (
 
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 	"github.com/roost-sched/roost/startd/internal/asuser"
 	"github.com/roost-sched/roost/startd/internal/proc"
 	"github.com/roost-sched/roost/startd/internal/spawn"
 	"github.com/roost-sched/roost/startd/internal/spool"
+	"github.com/roost-sched/roost/startd/internal/terminal"
 )
 
 // preparing bounds the descriptors and threads that a burst of launches holds. Nothing that a user
@@ -34,7 +36,7 @@ func (s *starter) start(order *nodev1.Start, received time.Time) {
 		stopSignal: cmp.Or(syscall.Signal(order.GetStopSignal()), syscall.SIGTERM),
 		grace:      order.GetGrace().AsDuration(),
 	}
-	s.live[id] = a
+	s.live[id], s.lastAttempt = a, max(id, s.lastAttempt)
 	for _, gpu := range order.GetGpus() {
 		if holder := s.gpus[gpu.GetUuid()]; holder != nil {
 			s.conclude(a, failed(spawn.NodeFault("a GPU is still in use by another job",
@@ -44,6 +46,7 @@ func (s *starter) start(order *nodev1.Start, received time.Time) {
 		s.gpus[gpu.GetUuid()] = a
 		a.gpus = append(a.gpus, gpu.GetUuid())
 	}
+	a.expect(order)
 	if s.setStop(a, order.GetStop(), received); !a.concluded {
 		go s.launch(a, order, a.record())
 	}
@@ -76,13 +79,16 @@ func (s *starter) prepare(a *attempt, order *nodev1.Start, record *starterv1.Rec
 	if !s.ask(func() bool { return !a.concluded }) {
 		return nil, nil
 	}
-	child, failure := s.fork(order, owner)
+	child, session, failure := s.fork(order, owner)
 	if failure != nil {
 		return nil, failure
 	}
 	leader, err := proc.Read(child.PID)
-	if err != nil || !s.ask(func() bool { return s.adopt(a, leader.ID, owner) }) {
+	if err != nil || !s.ask(func() bool { return s.adopt(a, leader.ID, owner, session) }) {
 		child.Close()
+		if session != nil {
+			session.Finish()
+		}
 		return nil, spawn.NodeFault("the node lost the job's process", cmp.Or(err, os.ErrProcessDone))
 	}
 	record.Leader = &starterv1.Leader{BootId: proc.BootID(), Pid: int32(leader.PID), StartTicks: leader.Start, Uid: owner.UID}
@@ -100,7 +106,8 @@ func (s *starter) ask(f func() bool) bool {
 	return <-answer
 }
 
-func (s *starter) fork(order *nodev1.Start, owner *asuser.Account) (*spawn.Child, *spawn.Failure) {
+// describe returns the process that an order asks for, with its files still to be opened.
+func (s *starter) describe(order *nodev1.Start, owner *asuser.Account) *spawn.Spec {
 	launch := order.GetLaunch()
 	spec := &spawn.Spec{
 		Owner:    owner,
@@ -108,36 +115,74 @@ func (s *starter) fork(order *nodev1.Start, owner *asuser.Account) (*spawn.Child
 		Env:      environment(order, s.marks.of(order.GetAttempt().GetId())),
 		Dir:      launch.GetDir(),
 		Umask:    0o022,
-		Stdin:    launch.GetStdin(),
-		Stdout:   spawn.Output{Path: launch.GetStdout()},
-		Stderr:   spawn.Output{Path: launch.GetStderr()},
+		Stdin:    spawn.Stream{Path: launch.GetStdin()},
+		Stdout:   spawn.Stream{Path: launch.GetStdout()},
+		Stderr:   spawn.Stream{Path: launch.GetStderr()},
 		Truncate: order.GetAttempt().GetNumber() == 1,
 	}
 	if launch != nil && launch.Umask != nil {
 		spec.Umask = launch.GetUmask()
 	}
-	for stream, out := range map[spool.Stream]*spawn.Output{spool.Stdout: &spec.Stdout, spool.Stderr: &spec.Stderr} {
+	return spec
+}
+
+// fork makes an attempt's first process, and for a session its terminal.
+func (s *starter) fork(order *nodev1.Start, owner *asuser.Account) (*spawn.Child, *terminal.Terminal, *spawn.Failure) {
+	const cannotKeep = "the node could not keep the job's output"
+	spec := s.describe(order, owner)
+	if size := order.GetLaunch().GetTerminal(); size != nil {
+		log, err := s.spool.Append(order.GetAttempt(), spool.Stdout, owner.UID, owner.GID)
+		if err != nil {
+			return nil, nil, spawn.NodeFault(cannotKeep, err)
+		}
+		return forkOnTerminal(spec, size, log)
+	}
+	for stream, out := range map[spool.Stream]*spawn.Stream{spool.Stdout: &spec.Stdout, spool.Stderr: &spec.Stderr} {
 		if out.Path == "" {
 			file, err := s.spool.Append(order.GetAttempt(), stream, owner.UID, owner.GID)
 			if err != nil {
-				return nil, spawn.NodeFault("the node could not keep the job's output", err)
+				return nil, nil, spawn.NodeFault(cannotKeep, err)
 			}
 			defer file.Close()
 			out.File = file
 		}
 	}
-	return spawn.Fork(spec)
+	child, failure := spawn.Fork(spec)
+	return child, nil, failure
+}
+
+// forkOnTerminal takes over log, which may be nil.
+func forkOnTerminal(spec *spawn.Spec, size *roostv1.WindowSize, log *os.File) (*spawn.Child, *terminal.Terminal, *spawn.Failure) {
+	t, err := terminal.Open(int(spec.Owner.UID), size, log)
+	if err != nil {
+		return nil, nil, spawn.NodeFault("the node could not open a terminal", err)
+	}
+	device := spawn.Stream{File: t.Device()}
+	spec.Stdin, spec.Stdout, spec.Stderr, spec.Terminal = device, device, device, true
+	child, failure := spawn.Fork(spec)
+	if failure != nil {
+		t.Finish()
+		return nil, nil, failure
+	}
+	return child, t, nil
 }
 
 // adopt makes a forked child the attempt's leader, unless the attempt was stopped meanwhile or the
 // child was killed and has been reaped as a stranger.
-func (s *starter) adopt(a *attempt, leader proc.ID, owner *asuser.Account) bool {
-	if a.concluded || unix.Waitid(unix.P_PID, leader.PID, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != nil {
+func (s *starter) adopt(a *attempt, leader proc.ID, owner *asuser.Account, session *terminal.Terminal) bool {
+	if a.concluded || !unreaped(leader.PID) {
 		return false
+	}
+	if session != nil {
+		a.present().session = session
 	}
 	a.leader, a.uid, a.launching = leader, int(owner.UID), true
 	s.leaders[leader.PID] = a
 	return true
+}
+
+func unreaped(child int) bool {
+	return unix.Waitid(unix.P_PID, child, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil
 }
 
 func (s *starter) launched(a *attempt, failure *spawn.Failure) {
@@ -150,6 +195,7 @@ func (s *starter) launched(a *attempt, failure *spawn.Failure) {
 		if failure == nil && a.stopped != nodev1.Outcome_OUTCOME_NOT_BEGUN {
 			a.begun = true
 			s.report(&starterv1.Report{Message: &starterv1.Report_Begun{Begun: a.id()}})
+			s.admitChannels(a)
 		}
 		s.patrolDue = s.patrolDue || s.ending[a]
 	}

@@ -66,7 +66,7 @@ func cleanUp(ctx context.Context, dir string) (int, error) {
 		return 0, err
 	}
 	defer held.Close()
-	_ = os.Remove(filepath.Join(dir, socketName)) // the next starter would remove it too
+	_, _ = os.Remove(filepath.Join(dir, socketName)), os.Remove(filepath.Join(dir, channelName)) // as the next starter would
 	m, err := newMarks(dir, "")
 	if err != nil {
 		return 0, err

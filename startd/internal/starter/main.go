@@ -17,6 +17,7 @@ import (
 
 	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
 	"github.com/roost-sched/roost/startd/internal/spool"
+	"github.com/roost-sched/roost/startd/internal/terminal"
 )
 
 // Arg is the hidden first argument that makes the binary a starter. The node's directory follows.
@@ -25,6 +26,7 @@ const Arg = "_starter"
 // The starter's files in the node's directory.
 const (
 	socketName  = "s.sock"
+	channelName = "c.sock"
 	lockName    = "starter.lock"
 	logName     = "starter.log"
 	journalName = "journal"
@@ -72,6 +74,7 @@ func run(dir string, ready func()) error {
 		leaders: map[int]*attempt{},
 		ending:  map[*attempt]bool{},
 		orphans: map[int]*orphan{},
+		ended:   map[uint64]*terminal.Terminal{},
 		results: map[uint64]*starterv1.Record{},
 	}
 	if s.marks, err = newMarks(dir, s.id); err != nil {
@@ -80,11 +83,12 @@ func run(dir string, ready func()) error {
 	if s.journal, err = openJournal(context.Background(), dir, s.marks); err != nil {
 		return err
 	}
-	socket := filepath.Join(dir, socketName)
-	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	channels, err := listen(filepath.Join(dir, channelName))
+	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("unix", socket)
+	defer channels.Close()
+	listener, err := listen(filepath.Join(dir, socketName))
 	if err != nil {
 		return err
 	}
@@ -93,7 +97,8 @@ func run(dir string, ready func()) error {
 	s.inherit()
 	s.log.Info("started", "pid", os.Getpid(), "id", s.id, "lost", len(s.live), "results", len(s.results))
 	done := make(chan struct{})
-	go s.accept(listener)
+	go s.accept(listener, s.acceptPeer)
+	go s.accept(channels, func(conn net.Conn) { go s.serveChannel(conn) })
 	go func() {
 		defer close(done)
 		s.loop()
@@ -102,6 +107,13 @@ func run(dir string, ready func()) error {
 	<-done
 	s.log.Info("exiting: nothing runs and no startd is attached", "results", len(s.results))
 	return nil
+}
+
+func listen(socket string) (net.Listener, error) {
+	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return net.Listen("unix", socket)
 }
 
 // lock takes the node's directory until the file is closed or the process dies.

@@ -2,18 +2,22 @@ package starter
 
 import (
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/roost-sched/roost/startd/internal/proc"
 )
 
-// orphan is a process of some job that outlived its parent and became the starter's child.
+// orphan is a process of some job that outlived its parent and became the starter's child,
+// or a command that the starter ran inside a job.
 type orphan struct {
 	proc.Process
 	owner *attempt // nil while unknown
 	// unread is set while its mark and uid are being read, which can block.
 	unread bool
 	uid    int
+	// exited, for a command, receives its status. It has room for that.
+	exited chan<- syscall.WaitStatus
 }
 
 // survey notes the orphans that are new, and reports whether it could list them all.
@@ -43,6 +47,10 @@ func (s *starter) identify(p proc.Process) {
 	s.orphans[p.PID] = o
 	if a := s.leaders[p.Session]; a != nil && a.exit == nil {
 		o.owner = a
+		return
+	}
+	if command := s.orphans[p.Session]; command != nil && command.exited != nil {
+		o.owner = command.owner
 		return
 	}
 	for a := range s.ending {

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"syscall"
@@ -51,9 +52,14 @@ func (s *starter) reap() {
 		} else if pid <= 0 {
 			return
 		}
+		if status.Stopped() {
+			continue // a job that asks to be traced by its parent is reported here when it merely stops
+		}
+		if o := s.orphans[pid]; o != nil && o.exited != nil {
+			o.exited <- status
+		}
 		delete(s.orphans, pid)
-		// A job that asks to be traced by its parent is reported here when it merely stops.
-		if a := s.leaders[pid]; a != nil && a.exit == nil && !status.Stopped() {
+		if a := s.leaders[pid]; a != nil && a.exit == nil {
 			a.exit, s.ending[a] = &status, true
 		}
 	}
@@ -61,10 +67,7 @@ func (s *starter) reap() {
 
 // signalStop begins the stop of an attempt whose leader has not been reaped.
 func (s *starter) signalStop(a *attempt, tree *proc.Tree) {
-	a.stopped = nodev1.Outcome_OUTCOME_STOPPED
-	if a.shutDown {
-		a.stopped = nodev1.Outcome_OUTCOME_SHUT_DOWN
-	}
+	a.stopped = cmp.Or(a.ownStop, nodev1.Outcome_OUTCOME_STOPPED)
 	if a.launching && !execed(a.leader.PID) {
 		_ = syscall.Kill(a.leader.PID, syscall.SIGKILL) // cannot fail: it is a child, and no job's code yet
 		// With the kill pending, an exec that has not happened can never run an instruction.
@@ -74,7 +77,11 @@ func (s *starter) signalStop(a *attempt, tree *proc.Tree) {
 		return
 	}
 	roots, _ := s.rootsOf(a)
+	a.tell(a.notice)
 	s.signal(a, tree, roots, a.stopSignal, syscall.SIGCONT)
+	if a.hangUp {
+		a.hangUpNow()
+	}
 	for _, o := range s.orphans {
 		if o.unread {
 			a.unsignalled = append(a.unsignalled, o)

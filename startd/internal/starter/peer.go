@@ -25,12 +25,13 @@ type peer struct {
 	draining *starterv1.Drained
 
 	mu sync.Mutex
-	// outbox needs no bound of its own: an attempt adds two reports at most.
+	// outbox needs no bound of its own: an attempt adds two reports, and a warning only after a reading.
 	outbox []*starterv1.Report
 	wake   chan struct{}
 }
 
-func (s *starter) accept(listener net.Listener) {
+// accept passes each connection to serve, which must not block.
+func (s *starter) accept(listener net.Listener, serve func(net.Conn)) {
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -40,9 +41,13 @@ func (s *starter) accept(listener net.Listener) {
 			time.Sleep(time.Second)
 			continue
 		}
-		p := &peer{conn: conn, wake: make(chan struct{}, 1)}
-		s.post(func() { s.attach(p) })
+		serve(conn)
 	}
+}
+
+func (s *starter) acceptPeer(conn net.Conn) {
+	p := &peer{conn: conn, wake: make(chan struct{}, 1)}
+	s.post(func() { s.attach(p) })
 }
 
 // attach makes p the only source of orders. What the previous startd sent and the loop has not yet
@@ -53,6 +58,7 @@ func (s *starter) attach(p *peer) {
 	attached := &starterv1.Attached{Protocol: protocol, StarterId: s.id}
 	for _, a := range s.live {
 		attached.Attempts = append(attached.Attempts, a.record())
+		s.watchAbsence(a) // nobody could attach while no startd was here
 	}
 	for _, r := range s.results {
 		attached.Attempts = append(attached.Attempts, r)
@@ -106,6 +112,8 @@ func (s *starter) obey(order *starterv1.Order, received time.Time) {
 		}
 	case *starterv1.Order_Ack:
 		s.forget(m.Ack.GetAttempts())
+	case *starterv1.Order_Usage:
+		s.usage(m.Usage, received)
 	case *starterv1.Order_Drain:
 		s.peer.draining = &starterv1.Drained{Stopped: uint32(s.stopAll())}
 		s.save()

@@ -43,8 +43,12 @@ func (s *starter) conclude(a *attempt, result *nodev1.Result) {
 	for _, uuid := range a.gpus {
 		delete(s.gpus, uuid)
 	}
-	record, forked := ended(a.record(), result), a.leader.PID != 0
+	record, forked, session := ended(a.record(), result), a.leader.PID != 0, a.session()
+	s.dismiss(a)
 	go func() {
+		if session != nil {
+			session.Finish() // its last output is kept before anyone hears that it has ended
+		}
 		if result.GetOutcome() == nodev1.Outcome_OUTCOME_NODE_FAULT {
 			s.log.Warn("cannot launch a job", "attempt", result.GetAttempt(), "error", result.GetDetail())
 		}

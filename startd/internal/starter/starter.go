@@ -16,6 +16,7 @@ import (
 	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
 	"github.com/roost-sched/roost/startd/internal/journal"
 	"github.com/roost-sched/roost/startd/internal/spool"
+	"github.com/roost-sched/roost/startd/internal/terminal"
 )
 
 // firstAttachWait is how long a new starter waits for the startd that spawned it.
@@ -33,13 +34,20 @@ type starter struct {
 	peer    *peer // the attached startd, or nil
 	awaited bool  // no startd has attached yet, but one is expected
 
-	live    map[uint64]*attempt // until the result is published
-	gpus    map[string]*attempt // by UUID
-	leaders map[int]*attempt    // by session, for attempts that may have processes
-	ending  map[*attempt]bool   // those whose stop is due or whose first process has exited
-	orphans map[int]*orphan
+	live map[uint64]*attempt // until the result is published
+	// lastAttempt is the highest id that it has been told to start. Ids come in rising order.
+	lastAttempt uint64
+	gpus        map[string]*attempt // by UUID
+	leaders     map[int]*attempt    // by session, for attempts that may have processes
+	ending      map[*attempt]bool   // those whose stop is due or whose first process has exited
+	orphans     map[int]*orphan
 	// patrolDue asks for a patrol once the events at hand are done, so that a burst shares one.
 	patrolDue bool
+
+	// ended holds the terminals of sessions that have just ended, for clients that missed the end.
+	ended map[uint64]*terminal.Terminal
+	// usageAt is when the last reading of the GPUs came.
+	usageAt time.Time
 
 	results map[uint64]*starterv1.Record // until acknowledged
 	saver   saver

@@ -104,6 +104,7 @@ func (e *encoder) detail(t *roostv1.Terms, l *roostv1.Launch) {
 	e.key("retry_delay_s").seconds(t.GetRetryDelay())
 	e.key("stop_signal").optionalUint(uint64(t.GetStopSignal()))
 	e.key("checkpoints").bool(t.GetCheckpoints())
+	e.key("idle_timeout_s").seconds(t.GetIdleTimeout())
 	e.key("disk_kib").optionalUint(t.GetDiskKib())
 	stdin := l.GetStdin()
 	if l != nil && stdin == "" {

@@ -1001,7 +1001,9 @@ type Attempt struct {
 	InsideCpus      uint32 `protobuf:"varint,11,opt,name=inside_cpus,json=insideCpus" json:"inside_cpus,omitempty"`
 	InsideMemoryMib uint64 `protobuf:"varint,12,opt,name=inside_memory_mib,json=insideMemoryMib" json:"inside_memory_mib,omitempty"`
 	// It was its owner's aged job.
-	Aged          bool `protobuf:"varint,13,opt,name=aged" json:"aged,omitempty"`
+	Aged bool `protobuf:"varint,13,opt,name=aged" json:"aged,omitempty"`
+	// It is a session that got less time than it asked for.
+	Shortened     bool `protobuf:"varint,14,opt,name=shortened" json:"shortened,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1123,6 +1125,13 @@ func (x *Attempt) GetInsideMemoryMib() uint64 {
 func (x *Attempt) GetAged() bool {
 	if x != nil {
 		return x.Aged
+	}
+	return false
+}
+
+func (x *Attempt) GetShortened() bool {
+	if x != nil {
+		return x.Shortened
 	}
 	return false
 }
@@ -1967,7 +1976,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
 	"admin_hold\x18\x0f \x01(\bR\tadminHold\x12\x1f\n" +
 	"\voutput_node\x18\x10 \x01(\tR\n" +
-	"outputNode\"\xfd\x02\n" +
+	"outputNode\"\x9b\x03\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1d\n" +
@@ -1985,7 +1994,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\vinside_cpus\x18\v \x01(\rR\n" +
 	"insideCpus\x12*\n" +
 	"\x11inside_memory_mib\x18\f \x01(\x04R\x0finsideMemoryMib\x12\x12\n" +
-	"\x04aged\x18\r \x01(\bR\x04aged\"\x7f\n" +
+	"\x04aged\x18\r \x01(\bR\x04aged\x12\x1c\n" +
+	"\tshortened\x18\x0e \x01(\bR\tshortened\"\x7f\n" +
 	"\x04Stop\x12)\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x13.roost.log.v1.CauseR\x05cause\x12\x1b\n" +
 	"\tsignal_at\x18\x02 \x01(\x03R\bsignalAt\x12\x17\n" +

@@ -42,6 +42,10 @@ const (
 	Outcome_OUTCOME_LOST Outcome = 6
 	// It was stopped before its program began, or its order never arrived.
 	Outcome_OUTCOME_NOT_BEGUN Outcome = 7
+	// The node stopped it at its idle timeout.
+	Outcome_OUTCOME_IDLE Outcome = 8
+	// The node stopped it at its unattached timeout.
+	Outcome_OUTCOME_UNATTACHED Outcome = 9
 )
 
 // Enum value maps for Outcome.
@@ -55,6 +59,8 @@ var (
 		5: "OUTCOME_NODE_FAULT",
 		6: "OUTCOME_LOST",
 		7: "OUTCOME_NOT_BEGUN",
+		8: "OUTCOME_IDLE",
+		9: "OUTCOME_UNATTACHED",
 	}
 	Outcome_value = map[string]int32{
 		"OUTCOME_UNSPECIFIED": 0,
@@ -65,6 +71,8 @@ var (
 		"OUTCOME_NODE_FAULT":  5,
 		"OUTCOME_LOST":        6,
 		"OUTCOME_NOT_BEGUN":   7,
+		"OUTCOME_IDLE":        8,
+		"OUTCOME_UNATTACHED":  9,
 	}
 )
 
@@ -101,6 +109,7 @@ type ConnectRequest struct {
 	//
 	//	*ConnectRequest_Hello
 	//	*ConnectRequest_Result
+	//	*ConnectRequest_Warning
 	Message       isConnectRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -161,6 +170,15 @@ func (x *ConnectRequest) GetResult() *Result {
 	return nil
 }
 
+func (x *ConnectRequest) GetWarning() *Warning {
+	if x != nil {
+		if x, ok := x.Message.(*ConnectRequest_Warning); ok {
+			return x.Warning
+		}
+	}
+	return nil
+}
+
 type isConnectRequest_Message interface {
 	isConnectRequest_Message()
 }
@@ -174,9 +192,69 @@ type ConnectRequest_Result struct {
 	Result *Result `protobuf:"bytes,2,opt,name=result,oneof"`
 }
 
+type ConnectRequest_Warning struct {
+	Warning *Warning `protobuf:"bytes,3,opt,name=warning,oneof"`
+}
+
 func (*ConnectRequest_Hello) isConnectRequest_Message() {}
 
 func (*ConnectRequest_Result) isConnectRequest_Message() {}
+
+func (*ConnectRequest_Warning) isConnectRequest_Message() {}
+
+// Warning says that the node will end an attempt unless something changes. It is sent at most once.
+type Warning struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Attempt uint64                 `protobuf:"varint,1,opt,name=attempt" json:"attempt,omitempty"`
+	// Follows the words "job 12.3".
+	Text          string `protobuf:"bytes,2,opt,name=text" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Warning) Reset() {
+	*x = Warning{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Warning) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Warning) ProtoMessage() {}
+
+func (x *Warning) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Warning.ProtoReflect.Descriptor instead.
+func (*Warning) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Warning) GetAttempt() uint64 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Warning) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
 
 // Hello lets both sides reconcile attempts.
 type Hello struct {
@@ -193,7 +271,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	mi := &file_roost_node_v1_node_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -205,7 +283,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	mi := &file_roost_node_v1_node_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -218,7 +296,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{1}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Hello) GetMachine() *v1.Machine {
@@ -251,6 +329,7 @@ type ConnectResponse struct {
 	//	*ConnectResponse_SetStop
 	//	*ConnectResponse_Ack
 	//	*ConnectResponse_ReadOutput
+	//	*ConnectResponse_OpenChannel
 	Message       isConnectResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -258,7 +337,7 @@ type ConnectResponse struct {
 
 func (x *ConnectResponse) Reset() {
 	*x = ConnectResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[2]
+	mi := &file_roost_node_v1_node_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -270,7 +349,7 @@ func (x *ConnectResponse) String() string {
 func (*ConnectResponse) ProtoMessage() {}
 
 func (x *ConnectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[2]
+	mi := &file_roost_node_v1_node_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -283,7 +362,7 @@ func (x *ConnectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnectResponse.ProtoReflect.Descriptor instead.
 func (*ConnectResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{2}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ConnectResponse) GetMessage() isConnectResponse_Message {
@@ -338,6 +417,15 @@ func (x *ConnectResponse) GetReadOutput() *ReadOutput {
 	return nil
 }
 
+func (x *ConnectResponse) GetOpenChannel() *OpenChannel {
+	if x != nil {
+		if x, ok := x.Message.(*ConnectResponse_OpenChannel); ok {
+			return x.OpenChannel
+		}
+	}
+	return nil
+}
+
 type isConnectResponse_Message interface {
 	isConnectResponse_Message()
 }
@@ -362,6 +450,10 @@ type ConnectResponse_ReadOutput struct {
 	ReadOutput *ReadOutput `protobuf:"bytes,5,opt,name=read_output,json=readOutput,oneof"`
 }
 
+type ConnectResponse_OpenChannel struct {
+	OpenChannel *OpenChannel `protobuf:"bytes,6,opt,name=open_channel,json=openChannel,oneof"`
+}
+
 func (*ConnectResponse_Welcome) isConnectResponse_Message() {}
 
 func (*ConnectResponse_Start) isConnectResponse_Message() {}
@@ -371,6 +463,8 @@ func (*ConnectResponse_SetStop) isConnectResponse_Message() {}
 func (*ConnectResponse_Ack) isConnectResponse_Message() {}
 
 func (*ConnectResponse_ReadOutput) isConnectResponse_Message() {}
+
+func (*ConnectResponse_OpenChannel) isConnectResponse_Message() {}
 
 // Welcome accepts a node. It is sent again when its settings change.
 type Welcome struct {
@@ -385,7 +479,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	mi := &file_roost_node_v1_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +491,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	mi := &file_roost_node_v1_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +504,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{3}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Welcome) GetTerm() uint64 {
@@ -444,7 +538,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[4]
+	mi := &file_roost_node_v1_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +550,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[4]
+	mi := &file_roost_node_v1_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +563,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{4}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Attempt) GetId() uint64 {
@@ -518,14 +612,18 @@ type Start struct {
 	// From the signal to the kill, for a stop that the node itself decides on.
 	Grace *durationpb.Duration `protobuf:"bytes,5,opt,name=grace" json:"grace,omitempty"`
 	// Unset means that the attempt may run for ever.
-	Stop          *Stop `protobuf:"bytes,6,opt,name=stop" json:"stop,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Stop *Stop `protobuf:"bytes,6,opt,name=stop" json:"stop,omitempty"`
+	// Where above 0, the node ends the attempt after this long with idle GPUs and nobody typing,
+	IdleTimeout *durationpb.Duration `protobuf:"bytes,7,opt,name=idle_timeout,json=idleTimeout" json:"idle_timeout,omitempty"`
+	// or after this long with nobody attached.
+	UnattachedTimeout *durationpb.Duration `protobuf:"bytes,8,opt,name=unattached_timeout,json=unattachedTimeout" json:"unattached_timeout,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[5]
+	mi := &file_roost_node_v1_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -537,7 +635,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[5]
+	mi := &file_roost_node_v1_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -550,7 +648,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{5}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Start) GetAttempt() *Attempt {
@@ -595,18 +693,37 @@ func (x *Start) GetStop() *Stop {
 	return nil
 }
 
+func (x *Start) GetIdleTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.IdleTimeout
+	}
+	return nil
+}
+
+func (x *Start) GetUnattachedTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.UnattachedTimeout
+	}
+	return nil
+}
+
 // Stop is when to end an attempt, counted from receipt so that clocks need not agree.
 type Stop struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SignalIn      *durationpb.Duration   `protobuf:"bytes,1,opt,name=signal_in,json=signalIn" json:"signal_in,omitempty"`
-	KillIn        *durationpb.Duration   `protobuf:"bytes,2,opt,name=kill_in,json=killIn" json:"kill_in,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	SignalIn *durationpb.Duration   `protobuf:"bytes,1,opt,name=signal_in,json=signalIn" json:"signal_in,omitempty"`
+	KillIn   *durationpb.Duration   `protobuf:"bytes,2,opt,name=kill_in,json=killIn" json:"kill_in,omitempty"`
+	// For the attempt's terminals: warnings ahead of the signal, and the text that goes with it.
+	Warnings []*Notice `protobuf:"bytes,3,rep,name=warnings" json:"warnings,omitempty"`
+	Notice   string    `protobuf:"bytes,4,opt,name=notice" json:"notice,omitempty"`
+	// A session is also sent SIGHUP, since a shell ignores SIGTERM and would wait for the kill.
+	HangUp        bool `protobuf:"varint,5,opt,name=hang_up,json=hangUp" json:"hang_up,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[6]
+	mi := &file_roost_node_v1_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +735,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[6]
+	mi := &file_roost_node_v1_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +748,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{6}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Stop) GetSignalIn() *durationpb.Duration {
@@ -648,6 +765,80 @@ func (x *Stop) GetKillIn() *durationpb.Duration {
 	return nil
 }
 
+func (x *Stop) GetWarnings() []*Notice {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *Stop) GetNotice() string {
+	if x != nil {
+		return x.Notice
+	}
+	return ""
+}
+
+func (x *Stop) GetHangUp() bool {
+	if x != nil {
+		return x.HangUp
+	}
+	return false
+}
+
+// Notice is a line to show after a time.
+type Notice struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	In            *durationpb.Duration   `protobuf:"bytes,1,opt,name=in" json:"in,omitempty"`
+	Text          string                 `protobuf:"bytes,2,opt,name=text" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Notice) Reset() {
+	*x = Notice{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Notice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Notice) ProtoMessage() {}
+
+func (x *Notice) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Notice.ProtoReflect.Descriptor instead.
+func (*Notice) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Notice) GetIn() *durationpb.Duration {
+	if x != nil {
+		return x.In
+	}
+	return nil
+}
+
+func (x *Notice) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // SetStop replaces an attempt's stop. An attempt is signalled at most once, and its kill is never
 // cancelled after that. An unknown attempt is ignored.
 type SetStop struct {
@@ -660,7 +851,7 @@ type SetStop struct {
 
 func (x *SetStop) Reset() {
 	*x = SetStop{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[7]
+	mi := &file_roost_node_v1_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +863,7 @@ func (x *SetStop) String() string {
 func (*SetStop) ProtoMessage() {}
 
 func (x *SetStop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[7]
+	mi := &file_roost_node_v1_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +876,7 @@ func (x *SetStop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStop.ProtoReflect.Descriptor instead.
 func (*SetStop) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{7}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetStop) GetAttempt() uint64 {
@@ -712,7 +903,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	mi := &file_roost_node_v1_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -724,7 +915,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	mi := &file_roost_node_v1_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -737,7 +928,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{8}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Ack) GetAttempts() []uint64 {
@@ -767,7 +958,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[9]
+	mi := &file_roost_node_v1_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -779,7 +970,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[9]
+	mi := &file_roost_node_v1_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -792,7 +983,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{9}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Result) GetAttempt() uint64 {
@@ -861,7 +1052,7 @@ type ReadOutput struct {
 
 func (x *ReadOutput) Reset() {
 	*x = ReadOutput{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[10]
+	mi := &file_roost_node_v1_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +1064,7 @@ func (x *ReadOutput) String() string {
 func (*ReadOutput) ProtoMessage() {}
 
 func (x *ReadOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[10]
+	mi := &file_roost_node_v1_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -886,7 +1077,7 @@ func (x *ReadOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOutput.ProtoReflect.Descriptor instead.
 func (*ReadOutput) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{10}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReadOutput) GetToken() uint64 {
@@ -945,7 +1136,7 @@ type SendOutputRequest struct {
 
 func (x *SendOutputRequest) Reset() {
 	*x = SendOutputRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[11]
+	mi := &file_roost_node_v1_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -957,7 +1148,7 @@ func (x *SendOutputRequest) String() string {
 func (*SendOutputRequest) ProtoMessage() {}
 
 func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[11]
+	mi := &file_roost_node_v1_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -970,7 +1161,7 @@ func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputRequest.ProtoReflect.Descriptor instead.
 func (*SendOutputRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{11}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SendOutputRequest) GetMessage() isSendOutputRequest_Message {
@@ -1039,7 +1230,7 @@ type SendOutputResponse struct {
 
 func (x *SendOutputResponse) Reset() {
 	*x = SendOutputResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[12]
+	mi := &file_roost_node_v1_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1242,7 @@ func (x *SendOutputResponse) String() string {
 func (*SendOutputResponse) ProtoMessage() {}
 
 func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[12]
+	mi := &file_roost_node_v1_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,30 +1255,241 @@ func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputResponse.ProtoReflect.Descriptor instead.
 func (*SendOutputResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{12}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{14}
+}
+
+// OpenChannel orders the node to call Channel.
+type OpenChannel struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Token uint64                 `protobuf:"varint,1,opt,name=token" json:"token,omitempty"`
+	// The attempt, and for a command also its launch and GPUs.
+	Start         *Start            `protobuf:"bytes,2,opt,name=start" json:"start,omitempty"`
+	Target        *v1.ChannelTarget `protobuf:"bytes,3,opt,name=target" json:"target,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenChannel) Reset() {
+	*x = OpenChannel{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenChannel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenChannel) ProtoMessage() {}
+
+func (x *OpenChannel) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenChannel.ProtoReflect.Descriptor instead.
+func (*OpenChannel) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *OpenChannel) GetToken() uint64 {
+	if x != nil {
+		return x.Token
+	}
+	return 0
+}
+
+func (x *OpenChannel) GetStart() *Start {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *OpenChannel) GetTarget() *v1.ChannelTarget {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+type ChannelRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Message:
+	//
+	//	*ChannelRequest_Token
+	//	*ChannelRequest_Output
+	//	*ChannelRequest_Error
+	Message       isChannelRequest_Message `protobuf_oneof:"message"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChannelRequest) Reset() {
+	*x = ChannelRequest{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChannelRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChannelRequest) ProtoMessage() {}
+
+func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChannelRequest.ProtoReflect.Descriptor instead.
+func (*ChannelRequest) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ChannelRequest) GetMessage() isChannelRequest_Message {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+func (x *ChannelRequest) GetToken() uint64 {
+	if x != nil {
+		if x, ok := x.Message.(*ChannelRequest_Token); ok {
+			return x.Token
+		}
+	}
+	return 0
+}
+
+func (x *ChannelRequest) GetOutput() *v1.OpenChannelResponse {
+	if x != nil {
+		if x, ok := x.Message.(*ChannelRequest_Output); ok {
+			return x.Output
+		}
+	}
+	return nil
+}
+
+func (x *ChannelRequest) GetError() string {
+	if x != nil {
+		if x, ok := x.Message.(*ChannelRequest_Error); ok {
+			return x.Error
+		}
+	}
+	return ""
+}
+
+type isChannelRequest_Message interface {
+	isChannelRequest_Message()
+}
+
+type ChannelRequest_Token struct {
+	// First, and at once.
+	Token uint64 `protobuf:"varint,1,opt,name=token,oneof"`
+}
+
+type ChannelRequest_Output struct {
+	Output *v1.OpenChannelResponse `protobuf:"bytes,2,opt,name=output,oneof"`
+}
+
+type ChannelRequest_Error struct {
+	// Why the channel cannot be opened. Nothing follows it.
+	Error string `protobuf:"bytes,3,opt,name=error,oneof"`
+}
+
+func (*ChannelRequest_Token) isChannelRequest_Message() {}
+
+func (*ChannelRequest_Output) isChannelRequest_Message() {}
+
+func (*ChannelRequest_Error) isChannelRequest_Message() {}
+
+type ChannelResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Input         *v1.OpenChannelRequest `protobuf:"bytes,1,opt,name=input" json:"input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChannelResponse) Reset() {
+	*x = ChannelResponse{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChannelResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChannelResponse) ProtoMessage() {}
+
+func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChannelResponse.ProtoReflect.Descriptor instead.
+func (*ChannelResponse) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ChannelResponse) GetInput() *v1.OpenChannelRequest {
+	if x != nil {
+		return x.Input
+	}
+	return nil
 }
 
 var File_roost_node_v1_node_proto protoreflect.FileDescriptor
 
 const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x18roost/node/v1/node.proto\x12\rroost.node.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x12roost/v1/api.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\"z\n" +
+	"\x18roost/node/v1/node.proto\x12\rroost.node.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x12roost/v1/api.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\"\xae\x01\n" +
 	"\x0eConnectRequest\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.roost.node.v1.HelloH\x00R\x05hello\x12/\n" +
-	"\x06result\x18\x02 \x01(\v2\x15.roost.node.v1.ResultH\x00R\x06resultB\t\n" +
-	"\amessage\"o\n" +
+	"\x06result\x18\x02 \x01(\v2\x15.roost.node.v1.ResultH\x00R\x06result\x122\n" +
+	"\awarning\x18\x03 \x01(\v2\x16.roost.node.v1.WarningH\x00R\awarningB\t\n" +
+	"\amessage\"7\n" +
+	"\aWarning\x12\x18\n" +
+	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"o\n" +
 	"\x05Hello\x12+\n" +
 	"\amachine\x18\x01 \x01(\v2\x11.roost.v1.MachineR\amachine\x12\x1d\n" +
 	"\n" +
 	"starter_id\x18\x02 \x01(\tR\tstarterId\x12\x1a\n" +
-	"\battempts\x18\x03 \x03(\x04R\battempts\"\x99\x02\n" +
+	"\battempts\x18\x03 \x03(\x04R\battempts\"\xda\x02\n" +
 	"\x0fConnectResponse\x122\n" +
 	"\awelcome\x18\x01 \x01(\v2\x16.roost.node.v1.WelcomeH\x00R\awelcome\x12,\n" +
 	"\x05start\x18\x02 \x01(\v2\x14.roost.node.v1.StartH\x00R\x05start\x123\n" +
 	"\bset_stop\x18\x03 \x01(\v2\x16.roost.node.v1.SetStopH\x00R\asetStop\x12&\n" +
 	"\x03ack\x18\x04 \x01(\v2\x12.roost.node.v1.AckH\x00R\x03ack\x12<\n" +
 	"\vread_output\x18\x05 \x01(\v2\x19.roost.node.v1.ReadOutputH\x00R\n" +
-	"readOutputB\t\n" +
+	"readOutput\x12?\n" +
+	"\fopen_channel\x18\x06 \x01(\v2\x1a.roost.node.v1.OpenChannelH\x00R\vopenChannelB\t\n" +
 	"\amessage\"Y\n" +
 	"\aWelcome\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12:\n" +
@@ -1098,7 +1500,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\acluster\x18\x02 \x01(\x04R\acluster\x12\x12\n" +
 	"\x04proc\x18\x03 \x01(\rR\x04proc\x12\x16\n" +
 	"\x06number\x18\x04 \x01(\rR\x06number\x12\x14\n" +
-	"\x05owner\x18\x05 \x01(\tR\x05owner\"\x81\x02\n" +
+	"\x05owner\x18\x05 \x01(\tR\x05owner\"\x89\x03\n" +
 	"\x05Start\x120\n" +
 	"\aattempt\x18\x01 \x01(\v2\x16.roost.node.v1.AttemptR\aattempt\x12(\n" +
 	"\x06launch\x18\x02 \x01(\v2\x10.roost.v1.LaunchR\x06launch\x12!\n" +
@@ -1106,10 +1508,18 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\vstop_signal\x18\x04 \x01(\rR\n" +
 	"stopSignal\x12/\n" +
 	"\x05grace\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05grace\x12'\n" +
-	"\x04stop\x18\x06 \x01(\v2\x13.roost.node.v1.StopR\x04stop\"r\n" +
+	"\x04stop\x18\x06 \x01(\v2\x13.roost.node.v1.StopR\x04stop\x12<\n" +
+	"\fidle_timeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\vidleTimeout\x12H\n" +
+	"\x12unattached_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationR\x11unattachedTimeout\"\xd6\x01\n" +
 	"\x04Stop\x126\n" +
 	"\tsignal_in\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\bsignalIn\x122\n" +
-	"\akill_in\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x06killIn\"L\n" +
+	"\akill_in\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x06killIn\x121\n" +
+	"\bwarnings\x18\x03 \x03(\v2\x15.roost.node.v1.NoticeR\bwarnings\x12\x16\n" +
+	"\x06notice\x18\x04 \x01(\tR\x06notice\x12\x17\n" +
+	"\ahang_up\x18\x05 \x01(\bR\x06hangUp\"G\n" +
+	"\x06Notice\x12)\n" +
+	"\x02in\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x02in\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"L\n" +
 	"\aSetStop\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12'\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.roost.node.v1.StopR\x04stop\"!\n" +
@@ -1136,7 +1546,18 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x06output\x18\x02 \x01(\v2\x1c.roost.v1.ReadOutputResponseH\x00R\x06output\x12\x16\n" +
 	"\x05error\x18\x03 \x01(\tH\x00R\x05errorB\t\n" +
 	"\amessage\"\x14\n" +
-	"\x12SendOutputResponse*\xbb\x01\n" +
+	"\x12SendOutputResponse\"\x80\x01\n" +
+	"\vOpenChannel\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\x04R\x05token\x12*\n" +
+	"\x05start\x18\x02 \x01(\v2\x14.roost.node.v1.StartR\x05start\x12/\n" +
+	"\x06target\x18\x03 \x01(\v2\x17.roost.v1.ChannelTargetR\x06target\"\x84\x01\n" +
+	"\x0eChannelRequest\x12\x16\n" +
+	"\x05token\x18\x01 \x01(\x04H\x00R\x05token\x127\n" +
+	"\x06output\x18\x02 \x01(\v2\x1d.roost.v1.OpenChannelResponseH\x00R\x06output\x12\x16\n" +
+	"\x05error\x18\x03 \x01(\tH\x00R\x05errorB\t\n" +
+	"\amessage\"E\n" +
+	"\x0fChannelResponse\x122\n" +
+	"\x05input\x18\x01 \x01(\v2\x1c.roost.v1.OpenChannelRequestR\x05input*\xe5\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eOUTCOME_EXITED\x10\x01\x12\x13\n" +
@@ -1145,11 +1566,14 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x12OUTCOME_BAD_LAUNCH\x10\x04\x12\x16\n" +
 	"\x12OUTCOME_NODE_FAULT\x10\x05\x12\x10\n" +
 	"\fOUTCOME_LOST\x10\x06\x12\x15\n" +
-	"\x11OUTCOME_NOT_BEGUN\x10\a2\xb0\x01\n" +
+	"\x11OUTCOME_NOT_BEGUN\x10\a\x12\x10\n" +
+	"\fOUTCOME_IDLE\x10\b\x12\x16\n" +
+	"\x12OUTCOME_UNATTACHED\x10\t2\xfe\x01\n" +
 	"\vNodeService\x12L\n" +
 	"\aConnect\x12\x1d.roost.node.v1.ConnectRequest\x1a\x1e.roost.node.v1.ConnectResponse(\x010\x01\x12S\n" +
 	"\n" +
-	"SendOutput\x12 .roost.node.v1.SendOutputRequest\x1a!.roost.node.v1.SendOutputResponse(\x01B@Z7github.com/roost-sched/roost/proto/roost/node/v1;nodev1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"SendOutput\x12 .roost.node.v1.SendOutputRequest\x1a!.roost.node.v1.SendOutputResponse(\x01\x12L\n" +
+	"\aChannel\x12\x1d.roost.node.v1.ChannelRequest\x1a\x1e.roost.node.v1.ChannelResponse(\x010\x01B@Z7github.com/roost-sched/roost/proto/roost/node/v1;nodev1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_roost_node_v1_node_proto_rawDescOnce sync.Once
@@ -1164,61 +1588,81 @@ func file_roost_node_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_node_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_roost_node_v1_node_proto_goTypes = []any{
-	(Outcome)(0),                  // 0: roost.node.v1.Outcome
-	(*ConnectRequest)(nil),        // 1: roost.node.v1.ConnectRequest
-	(*Hello)(nil),                 // 2: roost.node.v1.Hello
-	(*ConnectResponse)(nil),       // 3: roost.node.v1.ConnectResponse
-	(*Welcome)(nil),               // 4: roost.node.v1.Welcome
-	(*Attempt)(nil),               // 5: roost.node.v1.Attempt
-	(*Start)(nil),                 // 6: roost.node.v1.Start
-	(*Stop)(nil),                  // 7: roost.node.v1.Stop
-	(*SetStop)(nil),               // 8: roost.node.v1.SetStop
-	(*Ack)(nil),                   // 9: roost.node.v1.Ack
-	(*Result)(nil),                // 10: roost.node.v1.Result
-	(*ReadOutput)(nil),            // 11: roost.node.v1.ReadOutput
-	(*SendOutputRequest)(nil),     // 12: roost.node.v1.SendOutputRequest
-	(*SendOutputResponse)(nil),    // 13: roost.node.v1.SendOutputResponse
-	(*v1.Machine)(nil),            // 14: roost.v1.Machine
-	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
-	(*v1.Launch)(nil),             // 16: roost.v1.Launch
-	(*v1.Gpu)(nil),                // 17: roost.v1.Gpu
-	(*v1.OutputPosition)(nil),     // 18: roost.v1.OutputPosition
-	(*v1.ReadOutputResponse)(nil), // 19: roost.v1.ReadOutputResponse
+	(Outcome)(0),                   // 0: roost.node.v1.Outcome
+	(*ConnectRequest)(nil),         // 1: roost.node.v1.ConnectRequest
+	(*Warning)(nil),                // 2: roost.node.v1.Warning
+	(*Hello)(nil),                  // 3: roost.node.v1.Hello
+	(*ConnectResponse)(nil),        // 4: roost.node.v1.ConnectResponse
+	(*Welcome)(nil),                // 5: roost.node.v1.Welcome
+	(*Attempt)(nil),                // 6: roost.node.v1.Attempt
+	(*Start)(nil),                  // 7: roost.node.v1.Start
+	(*Stop)(nil),                   // 8: roost.node.v1.Stop
+	(*Notice)(nil),                 // 9: roost.node.v1.Notice
+	(*SetStop)(nil),                // 10: roost.node.v1.SetStop
+	(*Ack)(nil),                    // 11: roost.node.v1.Ack
+	(*Result)(nil),                 // 12: roost.node.v1.Result
+	(*ReadOutput)(nil),             // 13: roost.node.v1.ReadOutput
+	(*SendOutputRequest)(nil),      // 14: roost.node.v1.SendOutputRequest
+	(*SendOutputResponse)(nil),     // 15: roost.node.v1.SendOutputResponse
+	(*OpenChannel)(nil),            // 16: roost.node.v1.OpenChannel
+	(*ChannelRequest)(nil),         // 17: roost.node.v1.ChannelRequest
+	(*ChannelResponse)(nil),        // 18: roost.node.v1.ChannelResponse
+	(*v1.Machine)(nil),             // 19: roost.v1.Machine
+	(*durationpb.Duration)(nil),    // 20: google.protobuf.Duration
+	(*v1.Launch)(nil),              // 21: roost.v1.Launch
+	(*v1.Gpu)(nil),                 // 22: roost.v1.Gpu
+	(*v1.OutputPosition)(nil),      // 23: roost.v1.OutputPosition
+	(*v1.ReadOutputResponse)(nil),  // 24: roost.v1.ReadOutputResponse
+	(*v1.ChannelTarget)(nil),       // 25: roost.v1.ChannelTarget
+	(*v1.OpenChannelResponse)(nil), // 26: roost.v1.OpenChannelResponse
+	(*v1.OpenChannelRequest)(nil),  // 27: roost.v1.OpenChannelRequest
 }
 var file_roost_node_v1_node_proto_depIdxs = []int32{
-	2,  // 0: roost.node.v1.ConnectRequest.hello:type_name -> roost.node.v1.Hello
-	10, // 1: roost.node.v1.ConnectRequest.result:type_name -> roost.node.v1.Result
-	14, // 2: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
-	4,  // 3: roost.node.v1.ConnectResponse.welcome:type_name -> roost.node.v1.Welcome
-	6,  // 4: roost.node.v1.ConnectResponse.start:type_name -> roost.node.v1.Start
-	8,  // 5: roost.node.v1.ConnectResponse.set_stop:type_name -> roost.node.v1.SetStop
-	9,  // 6: roost.node.v1.ConnectResponse.ack:type_name -> roost.node.v1.Ack
-	11, // 7: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
-	15, // 8: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
-	5,  // 9: roost.node.v1.Start.attempt:type_name -> roost.node.v1.Attempt
-	16, // 10: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
-	17, // 11: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
-	15, // 12: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
-	7,  // 13: roost.node.v1.Start.stop:type_name -> roost.node.v1.Stop
-	15, // 14: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
-	15, // 15: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
-	7,  // 16: roost.node.v1.SetStop.stop:type_name -> roost.node.v1.Stop
-	0,  // 17: roost.node.v1.Result.outcome:type_name -> roost.node.v1.Outcome
-	15, // 18: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
-	5,  // 19: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
-	18, // 20: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
-	19, // 21: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
-	1,  // 22: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
-	12, // 23: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
-	3,  // 24: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
-	13, // 25: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
-	24, // [24:26] is the sub-list for method output_type
-	22, // [22:24] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	3,  // 0: roost.node.v1.ConnectRequest.hello:type_name -> roost.node.v1.Hello
+	12, // 1: roost.node.v1.ConnectRequest.result:type_name -> roost.node.v1.Result
+	2,  // 2: roost.node.v1.ConnectRequest.warning:type_name -> roost.node.v1.Warning
+	19, // 3: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
+	5,  // 4: roost.node.v1.ConnectResponse.welcome:type_name -> roost.node.v1.Welcome
+	7,  // 5: roost.node.v1.ConnectResponse.start:type_name -> roost.node.v1.Start
+	10, // 6: roost.node.v1.ConnectResponse.set_stop:type_name -> roost.node.v1.SetStop
+	11, // 7: roost.node.v1.ConnectResponse.ack:type_name -> roost.node.v1.Ack
+	13, // 8: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
+	16, // 9: roost.node.v1.ConnectResponse.open_channel:type_name -> roost.node.v1.OpenChannel
+	20, // 10: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
+	6,  // 11: roost.node.v1.Start.attempt:type_name -> roost.node.v1.Attempt
+	21, // 12: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
+	22, // 13: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
+	20, // 14: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
+	8,  // 15: roost.node.v1.Start.stop:type_name -> roost.node.v1.Stop
+	20, // 16: roost.node.v1.Start.idle_timeout:type_name -> google.protobuf.Duration
+	20, // 17: roost.node.v1.Start.unattached_timeout:type_name -> google.protobuf.Duration
+	20, // 18: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
+	20, // 19: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
+	9,  // 20: roost.node.v1.Stop.warnings:type_name -> roost.node.v1.Notice
+	20, // 21: roost.node.v1.Notice.in:type_name -> google.protobuf.Duration
+	8,  // 22: roost.node.v1.SetStop.stop:type_name -> roost.node.v1.Stop
+	0,  // 23: roost.node.v1.Result.outcome:type_name -> roost.node.v1.Outcome
+	20, // 24: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
+	6,  // 25: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
+	23, // 26: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
+	24, // 27: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
+	7,  // 28: roost.node.v1.OpenChannel.start:type_name -> roost.node.v1.Start
+	25, // 29: roost.node.v1.OpenChannel.target:type_name -> roost.v1.ChannelTarget
+	26, // 30: roost.node.v1.ChannelRequest.output:type_name -> roost.v1.OpenChannelResponse
+	27, // 31: roost.node.v1.ChannelResponse.input:type_name -> roost.v1.OpenChannelRequest
+	1,  // 32: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
+	14, // 33: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
+	17, // 34: roost.node.v1.NodeService.Channel:input_type -> roost.node.v1.ChannelRequest
+	4,  // 35: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
+	15, // 36: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
+	18, // 37: roost.node.v1.NodeService.Channel:output_type -> roost.node.v1.ChannelResponse
+	35, // [35:38] is the sub-list for method output_type
+	32, // [32:35] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_roost_node_v1_node_proto_init() }
@@ -1229,18 +1673,25 @@ func file_roost_node_v1_node_proto_init() {
 	file_roost_node_v1_node_proto_msgTypes[0].OneofWrappers = []any{
 		(*ConnectRequest_Hello)(nil),
 		(*ConnectRequest_Result)(nil),
+		(*ConnectRequest_Warning)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[2].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[3].OneofWrappers = []any{
 		(*ConnectResponse_Welcome)(nil),
 		(*ConnectResponse_Start)(nil),
 		(*ConnectResponse_SetStop)(nil),
 		(*ConnectResponse_Ack)(nil),
 		(*ConnectResponse_ReadOutput)(nil),
+		(*ConnectResponse_OpenChannel)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[11].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[13].OneofWrappers = []any{
 		(*SendOutputRequest_Token)(nil),
 		(*SendOutputRequest_Output)(nil),
 		(*SendOutputRequest_Error)(nil),
+	}
+	file_roost_node_v1_node_proto_msgTypes[16].OneofWrappers = []any{
+		(*ChannelRequest_Token)(nil),
+		(*ChannelRequest_Output)(nil),
+		(*ChannelRequest_Error)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1248,7 +1699,7 @@ func file_roost_node_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_node_v1_node_proto_rawDesc), len(file_roost_node_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

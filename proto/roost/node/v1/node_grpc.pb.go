@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	NodeService_Connect_FullMethodName    = "/roost.node.v1.NodeService/Connect"
 	NodeService_SendOutput_FullMethodName = "/roost.node.v1.NodeService/SendOutput"
+	NodeService_Channel_FullMethodName    = "/roost.node.v1.NodeService/Channel"
 )
 
 // NodeServiceClient is the client API for NodeService service.
@@ -33,6 +34,8 @@ type NodeServiceClient interface {
 	Connect(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ConnectRequest, ConnectResponse], error)
 	// SendOutput answers a ReadOutput order. It is a stream of its own so that a slow reader delays nothing else.
 	SendOutput(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[SendOutputRequest, SendOutputResponse], error)
+	// Channel answers an OpenChannel order, likewise on a stream of its own.
+	Channel(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ChannelRequest, ChannelResponse], error)
 }
 
 type nodeServiceClient struct {
@@ -69,6 +72,19 @@ func (c *nodeServiceClient) SendOutput(ctx context.Context, opts ...grpc.CallOpt
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_SendOutputClient = grpc.ClientStreamingClient[SendOutputRequest, SendOutputResponse]
 
+func (c *nodeServiceClient) Channel(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ChannelRequest, ChannelResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &NodeService_ServiceDesc.Streams[2], NodeService_Channel_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ChannelRequest, ChannelResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_ChannelClient = grpc.BidiStreamingClient[ChannelRequest, ChannelResponse]
+
 // NodeServiceServer is the server API for NodeService service.
 // All implementations must embed UnimplementedNodeServiceServer
 // for forward compatibility.
@@ -79,6 +95,8 @@ type NodeServiceServer interface {
 	Connect(grpc.BidiStreamingServer[ConnectRequest, ConnectResponse]) error
 	// SendOutput answers a ReadOutput order. It is a stream of its own so that a slow reader delays nothing else.
 	SendOutput(grpc.ClientStreamingServer[SendOutputRequest, SendOutputResponse]) error
+	// Channel answers an OpenChannel order, likewise on a stream of its own.
+	Channel(grpc.BidiStreamingServer[ChannelRequest, ChannelResponse]) error
 	mustEmbedUnimplementedNodeServiceServer()
 }
 
@@ -94,6 +112,9 @@ func (UnimplementedNodeServiceServer) Connect(grpc.BidiStreamingServer[ConnectRe
 }
 func (UnimplementedNodeServiceServer) SendOutput(grpc.ClientStreamingServer[SendOutputRequest, SendOutputResponse]) error {
 	return status.Error(codes.Unimplemented, "method SendOutput not implemented")
+}
+func (UnimplementedNodeServiceServer) Channel(grpc.BidiStreamingServer[ChannelRequest, ChannelResponse]) error {
+	return status.Error(codes.Unimplemented, "method Channel not implemented")
 }
 func (UnimplementedNodeServiceServer) mustEmbedUnimplementedNodeServiceServer() {}
 func (UnimplementedNodeServiceServer) testEmbeddedByValue()                     {}
@@ -130,6 +151,13 @@ func _NodeService_SendOutput_Handler(srv interface{}, stream grpc.ServerStream) 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_SendOutputServer = grpc.ClientStreamingServer[SendOutputRequest, SendOutputResponse]
 
+func _NodeService_Channel_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(NodeServiceServer).Channel(&grpc.GenericServerStream[ChannelRequest, ChannelResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_ChannelServer = grpc.BidiStreamingServer[ChannelRequest, ChannelResponse]
+
 // NodeService_ServiceDesc is the grpc.ServiceDesc for NodeService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -147,6 +175,12 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "SendOutput",
 			Handler:       _NodeService_SendOutput_Handler,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Channel",
+			Handler:       _NodeService_Channel_Handler,
+			ServerStreams: true,
 			ClientStreams: true,
 		},
 	},

@@ -25,6 +25,9 @@ const (
 
 // Order goes from a startd to its starter over the node's Unix socket, preceded by its length as a
 // varint. A starter outlives upgrades of the startd, so each ignores messages that it does not know.
+//
+// A channel has a connection of its own, to a second socket, framed likewise. The startd sends an
+// OpenChannel and then OpenChannelRequests, and the starter answers with ChannelRequests.
 type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Message:
@@ -33,6 +36,7 @@ type Order struct {
 	//	*Order_SetStop
 	//	*Order_Ack
 	//	*Order_Drain
+	//	*Order_Usage
 	Message       isOrder_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -111,6 +115,15 @@ func (x *Order) GetDrain() *Drain {
 	return nil
 }
 
+func (x *Order) GetUsage() *Usage {
+	if x != nil {
+		if x, ok := x.Message.(*Order_Usage); ok {
+			return x.Usage
+		}
+	}
+	return nil
+}
+
 type isOrder_Message interface {
 	isOrder_Message()
 }
@@ -131,6 +144,10 @@ type Order_Drain struct {
 	Drain *Drain `protobuf:"bytes,4,opt,name=drain,oneof"`
 }
 
+type Order_Usage struct {
+	Usage *Usage `protobuf:"bytes,5,opt,name=usage,oneof"`
+}
+
 func (*Order_Start) isOrder_Message() {}
 
 func (*Order_SetStop) isOrder_Message() {}
@@ -138,6 +155,53 @@ func (*Order_SetStop) isOrder_Message() {}
 func (*Order_Ack) isOrder_Message() {}
 
 func (*Order_Drain) isOrder_Message() {}
+
+func (*Order_Usage) isOrder_Message() {}
+
+// Usage is one reading of the GPUs. It lists only those that are known to have done nothing.
+type Usage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	IdleGpuUuids  []string               `protobuf:"bytes,1,rep,name=idle_gpu_uuids,json=idleGpuUuids" json:"idle_gpu_uuids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Usage) GetIdleGpuUuids() []string {
+	if x != nil {
+		return x.IdleGpuUuids
+	}
+	return nil
+}
 
 // Drain stops every attempt, each with its own grace. It is answered by Drained.
 type Drain struct {
@@ -148,7 +212,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[1]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -160,7 +224,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[1]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -173,7 +237,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{1}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{2}
 }
 
 // Report goes from a starter to its startd, framed as an Order is.
@@ -185,6 +249,7 @@ type Report struct {
 	//	*Report_Begun
 	//	*Report_Ended
 	//	*Report_Drained
+	//	*Report_Warning
 	Message       isReport_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -192,7 +257,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[2]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -204,7 +269,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[2]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -217,7 +282,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{2}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Report) GetMessage() isReport_Message {
@@ -263,6 +328,15 @@ func (x *Report) GetDrained() *Drained {
 	return nil
 }
 
+func (x *Report) GetWarning() *v1.Warning {
+	if x != nil {
+		if x, ok := x.Message.(*Report_Warning); ok {
+			return x.Warning
+		}
+	}
+	return nil
+}
+
 type isReport_Message interface {
 	isReport_Message()
 }
@@ -286,6 +360,10 @@ type Report_Drained struct {
 	Drained *Drained `protobuf:"bytes,4,opt,name=drained,oneof"`
 }
 
+type Report_Warning struct {
+	Warning *v1.Warning `protobuf:"bytes,5,opt,name=warning,oneof"`
+}
+
 func (*Report_Attached) isReport_Message() {}
 
 func (*Report_Begun) isReport_Message() {}
@@ -293,6 +371,8 @@ func (*Report_Begun) isReport_Message() {}
 func (*Report_Ended) isReport_Message() {}
 
 func (*Report_Drained) isReport_Message() {}
+
+func (*Report_Warning) isReport_Message() {}
 
 // Attached says what a starter holds.
 type Attached struct {
@@ -308,7 +388,7 @@ type Attached struct {
 
 func (x *Attached) Reset() {
 	*x = Attached{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[3]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -320,7 +400,7 @@ func (x *Attached) String() string {
 func (*Attached) ProtoMessage() {}
 
 func (x *Attached) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[3]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -333,7 +413,7 @@ func (x *Attached) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attached.ProtoReflect.Descriptor instead.
 func (*Attached) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{3}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Attached) GetProtocol() uint32 {
@@ -369,7 +449,7 @@ type Drained struct {
 
 func (x *Drained) Reset() {
 	*x = Drained{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[4]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -381,7 +461,7 @@ func (x *Drained) String() string {
 func (*Drained) ProtoMessage() {}
 
 func (x *Drained) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[4]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -394,7 +474,7 @@ func (x *Drained) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drained.ProtoReflect.Descriptor instead.
 func (*Drained) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{4}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Drained) GetStopped() uint32 {
@@ -420,15 +500,17 @@ type Record struct {
 	Leader *Leader `protobuf:"bytes,3,opt,name=leader" json:"leader,omitempty"`
 	Begun  bool    `protobuf:"varint,4,opt,name=begun" json:"begun,omitempty"`
 	// Unset while the attempt is live. Its age is left to the sender.
-	Result        *v1.Result             `protobuf:"bytes,5,opt,name=result" json:"result,omitempty"`
-	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
+	Result  *v1.Result             `protobuf:"bytes,5,opt,name=result" json:"result,omitempty"`
+	EndedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
+	// It has an idle timeout, so the starter wants Usage.
+	WantsUsage    bool `protobuf:"varint,7,opt,name=wants_usage,json=wantsUsage" json:"wants_usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[5]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -440,7 +522,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[5]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -453,7 +535,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{5}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Record) GetAttempt() *v1.Attempt {
@@ -498,6 +580,13 @@ func (x *Record) GetEndedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Record) GetWantsUsage() bool {
+	if x != nil {
+		return x.WantsUsage
+	}
+	return false
+}
+
 // Leader identifies an attempt's first process, whose id is also that of the attempt's session.
 type Leader struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -512,7 +601,7 @@ type Leader struct {
 
 func (x *Leader) Reset() {
 	*x = Leader{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[6]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +613,7 @@ func (x *Leader) String() string {
 func (*Leader) ProtoMessage() {}
 
 func (x *Leader) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[6]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +626,7 @@ func (x *Leader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leader.ProtoReflect.Descriptor instead.
 func (*Leader) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{6}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Leader) GetBootId() string {
@@ -580,7 +669,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[7]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +681,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[7]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +694,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{7}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Entry) GetRecord() *Record {
@@ -626,19 +715,23 @@ var File_roost_starter_v1_starter_proto protoreflect.FileDescriptor
 
 const file_roost_starter_v1_starter_proto_rawDesc = "" +
 	"\n" +
-	"\x1eroost/starter/v1/starter.proto\x12\x10roost.starter.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18roost/node/v1/node.proto\"\xce\x01\n" +
+	"\x1eroost/starter/v1/starter.proto\x12\x10roost.starter.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18roost/node/v1/node.proto\"\xff\x01\n" +
 	"\x05Order\x12,\n" +
 	"\x05start\x18\x01 \x01(\v2\x14.roost.node.v1.StartH\x00R\x05start\x123\n" +
 	"\bset_stop\x18\x02 \x01(\v2\x16.roost.node.v1.SetStopH\x00R\asetStop\x12&\n" +
 	"\x03ack\x18\x03 \x01(\v2\x12.roost.node.v1.AckH\x00R\x03ack\x12/\n" +
-	"\x05drain\x18\x04 \x01(\v2\x17.roost.starter.v1.DrainH\x00R\x05drainB\t\n" +
-	"\amessage\"\a\n" +
-	"\x05Drain\"\xce\x01\n" +
+	"\x05drain\x18\x04 \x01(\v2\x17.roost.starter.v1.DrainH\x00R\x05drain\x12/\n" +
+	"\x05usage\x18\x05 \x01(\v2\x17.roost.starter.v1.UsageH\x00R\x05usageB\t\n" +
+	"\amessage\"-\n" +
+	"\x05Usage\x12$\n" +
+	"\x0eidle_gpu_uuids\x18\x01 \x03(\tR\fidleGpuUuids\"\a\n" +
+	"\x05Drain\"\x82\x02\n" +
 	"\x06Report\x128\n" +
 	"\battached\x18\x01 \x01(\v2\x1a.roost.starter.v1.AttachedH\x00R\battached\x12\x16\n" +
 	"\x05begun\x18\x02 \x01(\x04H\x00R\x05begun\x120\n" +
 	"\x05ended\x18\x03 \x01(\v2\x18.roost.starter.v1.RecordH\x00R\x05ended\x125\n" +
-	"\adrained\x18\x04 \x01(\v2\x19.roost.starter.v1.DrainedH\x00R\adrainedB\t\n" +
+	"\adrained\x18\x04 \x01(\v2\x19.roost.starter.v1.DrainedH\x00R\adrained\x122\n" +
+	"\awarning\x18\x05 \x01(\v2\x16.roost.node.v1.WarningH\x00R\awarningB\t\n" +
 	"\amessage\"{\n" +
 	"\bAttached\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x1d\n" +
@@ -648,14 +741,16 @@ const file_roost_starter_v1_starter_proto_rawDesc = "" +
 	"\aDrained\x12\x18\n" +
 	"\astopped\x18\x01 \x01(\rR\astopped\x12\x1d\n" +
 	"\n" +
-	"save_error\x18\x02 \x01(\tR\tsaveError\"\x85\x02\n" +
+	"save_error\x18\x02 \x01(\tR\tsaveError\"\xa6\x02\n" +
 	"\x06Record\x120\n" +
 	"\aattempt\x18\x01 \x01(\v2\x16.roost.node.v1.AttemptR\aattempt\x12\x1b\n" +
 	"\tgpu_uuids\x18\x02 \x03(\tR\bgpuUuids\x120\n" +
 	"\x06leader\x18\x03 \x01(\v2\x18.roost.starter.v1.LeaderR\x06leader\x12\x14\n" +
 	"\x05begun\x18\x04 \x01(\bR\x05begun\x12-\n" +
 	"\x06result\x18\x05 \x01(\v2\x15.roost.node.v1.ResultR\x06result\x125\n" +
-	"\bended_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"f\n" +
+	"\bended_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x1f\n" +
+	"\vwants_usage\x18\a \x01(\bR\n" +
+	"wantsUsage\"f\n" +
 	"\x06Leader\x12\x17\n" +
 	"\aboot_id\x18\x01 \x01(\tR\x06bootId\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x1f\n" +
@@ -678,42 +773,46 @@ func file_roost_starter_v1_starter_proto_rawDescGZIP() []byte {
 	return file_roost_starter_v1_starter_proto_rawDescData
 }
 
-var file_roost_starter_v1_starter_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_roost_starter_v1_starter_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_roost_starter_v1_starter_proto_goTypes = []any{
 	(*Order)(nil),                 // 0: roost.starter.v1.Order
-	(*Drain)(nil),                 // 1: roost.starter.v1.Drain
-	(*Report)(nil),                // 2: roost.starter.v1.Report
-	(*Attached)(nil),              // 3: roost.starter.v1.Attached
-	(*Drained)(nil),               // 4: roost.starter.v1.Drained
-	(*Record)(nil),                // 5: roost.starter.v1.Record
-	(*Leader)(nil),                // 6: roost.starter.v1.Leader
-	(*Entry)(nil),                 // 7: roost.starter.v1.Entry
-	(*v1.Start)(nil),              // 8: roost.node.v1.Start
-	(*v1.SetStop)(nil),            // 9: roost.node.v1.SetStop
-	(*v1.Ack)(nil),                // 10: roost.node.v1.Ack
-	(*v1.Attempt)(nil),            // 11: roost.node.v1.Attempt
-	(*v1.Result)(nil),             // 12: roost.node.v1.Result
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Usage)(nil),                 // 1: roost.starter.v1.Usage
+	(*Drain)(nil),                 // 2: roost.starter.v1.Drain
+	(*Report)(nil),                // 3: roost.starter.v1.Report
+	(*Attached)(nil),              // 4: roost.starter.v1.Attached
+	(*Drained)(nil),               // 5: roost.starter.v1.Drained
+	(*Record)(nil),                // 6: roost.starter.v1.Record
+	(*Leader)(nil),                // 7: roost.starter.v1.Leader
+	(*Entry)(nil),                 // 8: roost.starter.v1.Entry
+	(*v1.Start)(nil),              // 9: roost.node.v1.Start
+	(*v1.SetStop)(nil),            // 10: roost.node.v1.SetStop
+	(*v1.Ack)(nil),                // 11: roost.node.v1.Ack
+	(*v1.Warning)(nil),            // 12: roost.node.v1.Warning
+	(*v1.Attempt)(nil),            // 13: roost.node.v1.Attempt
+	(*v1.Result)(nil),             // 14: roost.node.v1.Result
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
 }
 var file_roost_starter_v1_starter_proto_depIdxs = []int32{
-	8,  // 0: roost.starter.v1.Order.start:type_name -> roost.node.v1.Start
-	9,  // 1: roost.starter.v1.Order.set_stop:type_name -> roost.node.v1.SetStop
-	10, // 2: roost.starter.v1.Order.ack:type_name -> roost.node.v1.Ack
-	1,  // 3: roost.starter.v1.Order.drain:type_name -> roost.starter.v1.Drain
-	3,  // 4: roost.starter.v1.Report.attached:type_name -> roost.starter.v1.Attached
-	5,  // 5: roost.starter.v1.Report.ended:type_name -> roost.starter.v1.Record
-	4,  // 6: roost.starter.v1.Report.drained:type_name -> roost.starter.v1.Drained
-	5,  // 7: roost.starter.v1.Attached.attempts:type_name -> roost.starter.v1.Record
-	11, // 8: roost.starter.v1.Record.attempt:type_name -> roost.node.v1.Attempt
-	6,  // 9: roost.starter.v1.Record.leader:type_name -> roost.starter.v1.Leader
-	12, // 10: roost.starter.v1.Record.result:type_name -> roost.node.v1.Result
-	13, // 11: roost.starter.v1.Record.ended_at:type_name -> google.protobuf.Timestamp
-	5,  // 12: roost.starter.v1.Entry.record:type_name -> roost.starter.v1.Record
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	9,  // 0: roost.starter.v1.Order.start:type_name -> roost.node.v1.Start
+	10, // 1: roost.starter.v1.Order.set_stop:type_name -> roost.node.v1.SetStop
+	11, // 2: roost.starter.v1.Order.ack:type_name -> roost.node.v1.Ack
+	2,  // 3: roost.starter.v1.Order.drain:type_name -> roost.starter.v1.Drain
+	1,  // 4: roost.starter.v1.Order.usage:type_name -> roost.starter.v1.Usage
+	4,  // 5: roost.starter.v1.Report.attached:type_name -> roost.starter.v1.Attached
+	6,  // 6: roost.starter.v1.Report.ended:type_name -> roost.starter.v1.Record
+	5,  // 7: roost.starter.v1.Report.drained:type_name -> roost.starter.v1.Drained
+	12, // 8: roost.starter.v1.Report.warning:type_name -> roost.node.v1.Warning
+	6,  // 9: roost.starter.v1.Attached.attempts:type_name -> roost.starter.v1.Record
+	13, // 10: roost.starter.v1.Record.attempt:type_name -> roost.node.v1.Attempt
+	7,  // 11: roost.starter.v1.Record.leader:type_name -> roost.starter.v1.Leader
+	14, // 12: roost.starter.v1.Record.result:type_name -> roost.node.v1.Result
+	15, // 13: roost.starter.v1.Record.ended_at:type_name -> google.protobuf.Timestamp
+	6,  // 14: roost.starter.v1.Entry.record:type_name -> roost.starter.v1.Record
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_roost_starter_v1_starter_proto_init() }
@@ -726,12 +825,14 @@ func file_roost_starter_v1_starter_proto_init() {
 		(*Order_SetStop)(nil),
 		(*Order_Ack)(nil),
 		(*Order_Drain)(nil),
+		(*Order_Usage)(nil),
 	}
-	file_roost_starter_v1_starter_proto_msgTypes[2].OneofWrappers = []any{
+	file_roost_starter_v1_starter_proto_msgTypes[3].OneofWrappers = []any{
 		(*Report_Attached)(nil),
 		(*Report_Begun)(nil),
 		(*Report_Ended)(nil),
 		(*Report_Drained)(nil),
+		(*Report_Warning)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -739,7 +840,7 @@ func file_roost_starter_v1_starter_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_starter_v1_starter_proto_rawDesc), len(file_roost_starter_v1_starter_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,68 @@
+package decide
+
+import (
+	"cmp"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/units"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+const interactive = roostv1.JobClass_JOB_CLASS_INTERACTIVE
+
+// settleTerms fills in the defaults of what a job asks for, and refuses what the policy does not
+// allow. Submitting and editing both come through here.
+func (d *Decision) settleTerms(caller *roostv1.Caller, class roostv1.JobClass, asked *roostv1.Terms) (*roostv1.Terms, error) {
+	p := d.s.Policy()
+	t := proto.CloneOf(cmp.Or(asked, &roostv1.Terms{}))
+	t.Cpus = max(t.Cpus, 1)
+	t.Priority = cmp.Or(t.Priority, limits.DefaultPriority)
+	limit := p.Batch.DefaultTime
+	if class == interactive {
+		limit = p.Interactive.DefaultTime
+	}
+	// A session that names a reservation lasts as long as that does, extensions included.
+	named := class == interactive && t.Reservation != 0
+	if t.TimeLimit == nil && limit > 0 && !named {
+		t.TimeLimit = durationpb.New(limit)
+	}
+	idle, admin := p.IdleTimeout, Admin(d.s, caller)
+	if t.IdleTimeout == nil && idle.Fallback > 0 {
+		t.IdleTimeout = durationpb.New(idle.Fallback)
+	}
+	switch most := p.Interactive.MaxTime; {
+	case class == interactive && !named && most > 0 && t.TimeLimit.AsDuration() > most:
+		return nil, refuse("a session lasts at most %s (interactive.max_time); reserve GPUs for longer, or submit a batch job", units.FormatDuration(most))
+	case class == interactive && t.Retries > 0:
+		return nil, refuse("a session is not retried: it ends when its shell does")
+	case class != interactive && t.GiveUp != nil:
+		return nil, refuse("only a session gives up waiting")
+	case !admin && idle.Max > 0 && t.IdleTimeout.AsDuration() > idle.Max:
+		return nil, refuse("the idle timeout may be at most %s (limits.idle_timeout.max)", units.FormatDuration(idle.Max))
+	case !admin && idle.Force && t.IdleTimeout.AsDuration() == 0:
+		return nil, refuse("the idle timeout cannot be switched off (limits.idle_timeout.force)")
+	}
+	return t, nil
+}
+
+// mayOpenSession refuses a user who has as many sessions, running or waiting, as the policy allows.
+func (d *Decision) mayOpenSession(user string) error {
+	most := d.s.Policy().Interactive.MaxPerUser
+	if most == 0 {
+		return nil
+	}
+	open := 0
+	for _, sub := range d.s.Submissions() {
+		if sub.Class == interactive && sub.Owner == user {
+			open++
+		}
+	}
+	if open >= most {
+		return refuse("you have %s already, and the limit is %d (interactive.max_per_user); roost attach returns to one, and roost rm ends it",
+			units.Count(open, "session"), most)
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package startd
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+	"github.com/roost-sched/roost/startd/internal/gpu"
+)
+
+// remeasureAfter is the pause after the driver has failed. A probe that is stuck in it may be
+// beyond killing, so they must not pile up.
+const remeasureAfter = time.Minute
+
+// measure gives the starter readings of the GPUs, for as long as some attempt has an idle timeout.
+// Simulated GPUs have no readings, and so are never idle.
+func (s *Startd) measure(ctx context.Context, r *roster) {
+	if slices.ContainsFunc(s.machine.GetGpus(), (*roostv1.Gpu).GetSimulated) {
+		return
+	}
+	for ctx.Err() == nil {
+		if !r.wantsUsage() {
+			select {
+			case <-r.usageWanted:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		watching, stop := context.WithCancel(ctx)
+		err := gpu.Watch(watching, s.patience, func(idle []string) {
+			if !r.wantsUsage() || r.order(&starterv1.Order{Message: &starterv1.Order_Usage{Usage: &starterv1.Usage{IdleGpuUuids: idle}}}) != nil {
+				stop()
+			}
+		})
+		if watching.Err() == nil {
+			s.log.Warn("cannot read the GPUs' use, so none counts as idle", "error", err)
+			select {
+			case <-time.After(remeasureAfter):
+			case <-ctx.Done():
+			}
+		}
+		stop()
+	}
+}
