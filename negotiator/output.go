@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -69,7 +70,7 @@ func (n *Negotiator) privateJob(caller *roostv1.Caller, ref *roostv1.JobRef) (su
 	case sub.Owner != caller.Name && !admin:
 		err = status.Errorf(codes.PermissionDenied, "permission denied: job %s belongs to %s, and is private to its owner and admins", ids.FormatJob(ref), sub.Owner)
 	case ref.Proc == nil && sub.Size > 1:
-		err = status.Errorf(codes.InvalidArgument, "submission %d has %d jobs: name one, such as %s", sub.Cluster, sub.Size, ids.Job(sub.Cluster, 0))
+		err = status.Errorf(codes.InvalidArgument, "submission %d has %s: name one, such as %s", sub.Cluster, units.Count(int(sub.Size), "job"), ids.Job(sub.Cluster, 0))
 	}
 	return sub, b, changed, err
 }

@@ -160,7 +160,7 @@ func (f *upFlags) serve(dir string, policy *string, ready func(daemon.Started)) 
 }
 
 func (g *globals) announce(dir string, s daemon.Started) error {
-	defer g.out.Flush() //nolint:errcheck // the buffer keeps its error for execute
+	defer g.out.Flush() // the buffer keeps its error for execute
 	g.warn(s.Warnings...)
 	addr, m := "unix:"+statedir.Socket(dir), s.Machine
 	if g.json {
