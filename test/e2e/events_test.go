@@ -6,23 +6,28 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/roost-sched/roost/test/internal/pool"
 )
 
 func TestEventsAreFollowedAcrossARestart(t *testing.T) {
 	t.Parallel()
-	p := pool.Start(t, pool.Options{})
-	follow := p.Background("events", "-f", "--json")
-	follow.Await("policy-applied")
-	p.Run("run", "--", "true")
-	follow.Await("job 1.0 completed")
-	p.Kill()
-	p.Up()
-	p.Try("run", "--", "false").Exits(1)
-	follow.Await("job 2.0 failed")
-	equal(t, "what was followed", follow.Stdout(), p.Run("events", "--json").Stdout)
-	equal(t, "events of a job", kindsOf(p.Events(), "2.0"), []string{"job-started", "job-ended"})
+	paced(t, func(time.Duration) error {
+		p := start(t, pool.Options{})
+		follow := p.Background("events", "-f", "--json")
+		follow.Await("policy-applied")
+		p.Run("run", "--", "true")
+		follow.Await("job 1.0 completed")
+		if err := p.crash(func() {}); err != nil {
+			return err
+		}
+		p.Try("run", "--", "false").Exits(1)
+		follow.Await("job 2.0 failed")
+		equal(t, "what was followed", follow.Stdout(), p.Run("events", "--json").Stdout)
+		equal(t, "events of a job", kindsOf(p.Events(), "2.0"), []string{"job-started", "job-ended"})
+		return nil
+	})
 }
 
 func TestHooksGetTheirEvents(t *testing.T) {

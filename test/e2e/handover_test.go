@@ -109,7 +109,9 @@ func TestAJobThatDidNotNameItsReservationIsRequeuedAtTheEnd(t *testing.T) {
 		owner, guest := s.AsOrSelf("daemon"), s.AsOrSelf("bin")
 		r := owner.Reserve("--gpus", "1", "--for", (5 * unit).String(), "--with", guest.Name)
 		job := submit(guest, "[ $ROOST_ATTEMPT = 2 ] || gate never", "--gpus", "1")
-		s.awaitNote(job, 1, "start")
+		if _, err := s.awaitStart(job); err != nil {
+			return err
+		}
 		if inside := s.Job(job).InReservation; inside != r.ID || time.Until(r.End) < 2*unit {
 			return fmt.Errorf("the job is in %q, %v before the end", inside, time.Until(r.End))
 		}

@@ -63,8 +63,9 @@ func TestKillsUnderAStreamOfSubmissions(t *testing.T) {
 	}
 	s.open("stop")
 	var reservations []string
+	gaveUp := 0
 	for i, stream := range streams {
-		stream.Wait().Exits(0)
+		gaveUp += strings.Count(stream.Wait().Exits(0).Stderr, "the pool has been unavailable")
 		for printed := json.NewDecoder(strings.NewReader(users[i].ReadFile(fmt.Sprint("reserved", i)))); printed.More(); {
 			var r pool.Reservation
 			if err := printed.Decode(&r); err != nil {
@@ -75,22 +76,21 @@ func TestKillsUnderAStreamOfSubmissions(t *testing.T) {
 	}
 
 	s.Run(append([]string{"wait"}, acknowledged()...)...)
-	var want []string
 	for _, cluster := range acknowledged() {
-		want = append(want, cluster+".0")
 		equal(t, "starts of "+cluster, len(s.notes(cluster+".0", "start")), 1)
 	}
-	// A command that is cut off asks again, so there is no job or reservation beyond those acknowledged.
-	slices.Sort(want)
-	equal(t, "jobs", idsOf(append(s.Jobs("q"), s.Jobs("history", "--all")...)), want)
 	var listed []string
 	for _, r := range s.Reservations() {
 		listed = append(listed, r.ID)
 	}
-	if len(listed) == 0 {
-		t.Error("no reservation was made")
+	if len(reservations) == 0 || slices.ContainsFunc(reservations, func(id string) bool { return !slices.Contains(listed, id) }) {
+		t.Errorf("of the reservations %v, the pool has %v", reservations, listed)
 	}
-	equal(t, "reservations", slices.Sorted(slices.Values(listed)), slices.Sorted(slices.Values(reservations)))
+	// A command that is cut off asks again and is answered once, unless the restart outlasts its patience.
+	extra := len(s.Jobs("q")) + len(s.Jobs("history", "--all")) - len(acknowledged()) + len(listed) - len(reservations)
+	if extra < 0 || extra > gaveUp {
+		t.Errorf("the pool has %d more jobs and reservations than it acknowledged, and %d commands gave up", extra, gaveUp)
+	}
 }
 
 func TestStoppingTheDaemonLeavesJobsRunning(t *testing.T) {

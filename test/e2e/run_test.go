@@ -3,6 +3,7 @@ package e2e
 import (
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/roost-sched/roost/test/internal/pool"
 )
@@ -40,15 +41,17 @@ func TestCtrlCRemovesTheJobOfRun(t *testing.T) {
 
 func TestRunRidesThroughARestart(t *testing.T) {
 	t.Parallel()
-	s := start(t, pool.Options{})
-	run := s.Background(witness("echo one; gate down; echo two; note said; gate up; echo three; exit 5", "run")...)
-	run.Await("one")
-	s.Kill()
-	s.open("down")
-	s.awaitNote("1.0", 1, "said")
-	s.Up()
-	run.Await("two")
-	s.open("up")
-	equal(t, "output", run.Wait().Exits(5).Stdout, "one\ntwo\nthree\n")
-	s.ranOnce("1.0")
+	paced(t, func(time.Duration) error {
+		s := start(t, pool.Options{})
+		run := s.Background(witness("echo one; gate down; echo two; note said; gate up; echo three; exit 5", "run")...)
+		run.Await("one")
+		if err := s.crash(func() { s.open("down"); s.awaitNote("1.0", 1, "said") }); err != nil {
+			return err
+		}
+		run.Await("two")
+		s.open("up")
+		equal(t, "output", run.Wait().Exits(5).Stdout, "one\ntwo\nthree\n")
+		s.ranOnce("1.0")
+		return nil
+	})
 }

@@ -42,12 +42,15 @@ func TestATimeLimitHoldsWithoutTheDaemon(t *testing.T) {
 	paced(t, func(unit time.Duration) error {
 		s := start(t, pool.Options{})
 		job := submit(s.User, "stubborn", "--time", (3 * unit).String())
-		pid := s.awaitNote(job, 1, "start").pid
+		began, err := s.awaitStart(job)
+		if err != nil {
+			return err
+		}
 		s.Kill()
-		if !pool.Alive(pid) {
+		if !pool.Alive(began.pid) {
 			return errors.New("the job ended before the daemon did")
 		}
-		s.awaitExit(pid)
+		s.awaitExit(began.pid)
 		s.Up()
 		s.Try("wait", job).Says("failed", "time limit")
 		s.ranOnce(job)

@@ -3,6 +3,9 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -80,4 +83,35 @@ func TestBashCompletesCommandsFlagsAndIDs(t *testing.T) {
 	p.Run("__complete", "release", "").Says("1\theld: parked")
 	p.Run("__complete", "reservation", "extend", "").Says("r1\t")
 	p.Spawn("bash", "-c", `eval "$(roost completion bash)" && complete -p roost`).Wait().Exits(0).Says("__start_roost")
+}
+
+func TestUpAndDownFollowTheAddress(t *testing.T) {
+	t.Parallel()
+	// Not as root, whose default directory is the machine's own pool; a user's lies in the test's.
+	var o pool.Options
+	if os.Geteuid() == 0 {
+		o.Operator = "daemon"
+	}
+	p := pool.Start(t, o)
+	p.WithEnv("ROOST_ADDR=unix:" + p.Path("other.sock")).Try("down").Exits(1).Says("--state")
+	p.Run("down").Says("Roost is down")
+	equal(t, "processes", p.Processes(), nil)
+	p.Run("up", "--detach").Says(p.Addr())
+	p.Run("run", "--", "true")
+}
+
+func TestMakeInstall(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("make"); err != nil {
+		t.Skip("make is not installed")
+	}
+	p := pool.New(t, pool.Options{})
+	// The binary is there already, so MAKE=true stands in for building it in the source tree.
+	const script = `mkdir bin; cp "$(command -v roost)" bin; make -f "$0" MAKE=true PREFIX="$PWD/a prefix" "$1"; rm -r bin`
+	makefile := filepath.Join(pool.Root(t), "Makefile")
+	p.Spawn("sh", "-ec", script, makefile, "install").Wait().Exits(0)
+	p.Spawn(p.Path("a prefix/bin/roost"), "version").Wait().Exits(0).Says("roost ")
+	p.Spawn("cat", "a prefix/share/bash-completion/completions/roost").Wait().Says("__start_roost")
+	p.Spawn("sh", "-ec", script, makefile, "uninstall").Wait().Exits(0)
+	equal(t, "files left", p.Spawn("find", "a prefix", "-type", "f").Wait().Exits(0).Stdout, "")
 }

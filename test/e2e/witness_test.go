@@ -17,7 +17,7 @@ const prelude = `
 umask 0
 note() { echo "$ROOST_JOB_ID $ROOST_ATTEMPT $1 ${EPOCHREALTIME/./} $$" >>"$SHARED/notes"; }
 gate() { until [ -e "$SHARED/$1" ]; do sleep 0.1; done; }
-stubborn() { trap 'note term' TERM; note ready; while :; do note alive; sleep 0.1; done; }
+stubborn() { trap 'note term' TERM; while :; do note alive; sleep 0.1; done; }
 for name in "job$ROOST_JOB_ID" ${CUDA_VISIBLE_DEVICES//,/ } ${ROOST_GPU_UUIDS//,/ }; do
 	exec {fd}>>"$SHARED/lock.$name"
 	flock -n $fd
@@ -94,6 +94,31 @@ func (s site) awaitNote(job string, attempt int, word string) note {
 		return len(found) > 0
 	})
 	return found[0]
+}
+
+// awaitStart is awaitNote for a paced story, whose job may be stopped before it has noted anything.
+func (s site) awaitStart(job string) (note, error) {
+	s.t.Helper()
+	pool.Eventually(s.t, "job "+job+" to start", func() bool { return len(s.notes(job, "start")) > 0 || s.Job(job).State == "failed" })
+	if first := s.attemptNotes(job, 1, "start"); len(first) > 0 {
+		return first[0], nil
+	}
+	return note{}, fmt.Errorf("job %s was stopped before it began", job)
+}
+
+// crash kills the daemon, and starts it again after meanwhile. It reports an outage that commands
+// need not have outlasted.
+func (s site) crash(meanwhile func()) error {
+	s.t.Helper()
+	const patience = 9 * time.Second
+	began := time.Now()
+	s.Kill()
+	meanwhile()
+	s.Up()
+	if outage := time.Since(began); outage > patience {
+		return fmt.Errorf("the restart took %v", outage)
+	}
+	return nil
 }
 
 // lastSeen returns the last sign of life of a stubborn job's first attempt, or the zero time.
