@@ -96,12 +96,7 @@ func (s *site) cleared(a ask, t Instant) Instant {
 	if !s.soft || t >= evicted || !s.lack(a, max(t, s.p.now+1)).Any() {
 		return t
 	}
-	for _, b := range s.attempts {
-		if b.KillAt > t {
-			evicted = min(evicted, b.KillAt)
-		}
-	}
-	return evicted
+	return min(evicted, s.nextEnd(t))
 }
 
 // fits reports whether the timeline has a place for a job at t.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/roost-sched/roost/policy/config"
@@ -100,7 +101,7 @@ func (f *Forecast) expect(s *site, l *line, a ask, start Instant, earmarked bool
 		o.Obstacles = append(o.Obstacles, last)
 	}
 	if l.shape.Class == config.ClassInteractive {
-		o.givesUp = l.since().Add(p.Policy.Interactive.GiveUpAfter)
+		o.givesUp = l.since().Add(min(cmp.Or(l.shape.GiveUp, config.Never), p.Policy.Interactive.GiveUpAfter))
 		if at := p.preemptsAt(l); at < start && !a.opportunistic {
 			o.preempts, o.Start = at, min(start, s.preemptedBy(a, at, start))
 		}

@@ -1,6 +1,10 @@
 package policy
 
-import "github.com/roost-sched/roost/policy/config"
+import (
+	"slices"
+
+	"github.com/roost-sched/roost/policy/config"
+)
 
 // Obstacle is something in a job's way. It comes from the timeline that the planner decides on.
 type Obstacle struct {
@@ -85,6 +89,11 @@ func (s *site) obstacle(a ask, t Instant) Obstacle {
 		if a.opportunistic && e.Start <= t.Add(a.span) && e.Need.Shares(s.lack(a, t)) {
 			return e.obstacle(a.need)
 		}
+	}
+	// An opportunistic job is spared where the room is about to come free anyway.
+	if i := slices.IndexFunc(s.attempts, s.p.yielding); i >= 0 && !slices.ContainsFunc(s.attempts, func(b *Attempt) bool { return b.Stopping }) {
+		b := s.attempts[i]
+		return Obstacle{kind: byAttempt, job: b.Job, owner: b.Owner, until: s.end(b), amount: mainPart(b.Shape.Need, a.need)}
 	}
 	return Obstacle{kind: handover}
 }

@@ -168,6 +168,12 @@ func (p *pass) waiting(classes config.Classes) bool {
 		a := p.ask(candidate.shape)
 		if p.allowedFrom(a, p.now) == p.now && p.impossible(a) == nil && p.connected(a.need) {
 			l = candidate
+			// It stops counting once it is too late for it to end before a rule.
+			for _, r := range p.rules {
+				if r.binds(a) && r.forbids(a) {
+					p.wakeAt(r.next(p.now).start.Add(1 - r.clearance(a)))
+				}
+			}
 			break
 		}
 	}

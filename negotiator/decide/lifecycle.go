@@ -38,8 +38,7 @@ func (d *Decision) advanceReservations() {
 			case old.Phase == upcoming:
 				r := d.changeReservation(old.Id)
 				r.Phase, r.WarnedAt = active, r.Start
-				d.reservationEvent(config.EventReservationStarted, r, "has begun: %s on %s until %s",
-					units.Count(int(r.Gpus), "GPU"), r.Node, d.clock(r.End))
+				d.reservationEvent(config.EventReservationStarted, r, "has begun, and %s until %s", holding(r), d.clock(r.End))
 			default:
 				d.wakeAt(planned.End)
 				d.warnOfEnd(old)

@@ -63,7 +63,7 @@ func (d *Decision) Reserve(caller *roostv1.Caller, req *roostv1.ReserveRequest) 
 		return err
 	}
 	first := booked[0]
-	d.reservationEvent(config.EventReservationMade, first, "has %s", d.describe(first))
+	d.reservationEvent(config.EventReservationMade, first, "%s", d.describe(first))
 	if length, grace := req.Length.AsDuration(), d.s.Policy().Batch.Grace; length < 2*grace && !req.Maintenance {
 		d.warn("the reservation is shorter than twice the grace of %s, so its jobs are signalled halfway through", units.FormatDuration(grace))
 	}
@@ -261,7 +261,14 @@ func (d *Decision) inside(r *logv1.Reservation) []*logv1.Block {
 }
 
 func (d *Decision) describe(r *logv1.Reservation) string {
-	return fmt.Sprintf("%s on %s from %s until %s", units.Count(int(r.Gpus), "GPU"), r.Node, d.clock(r.Start), d.clock(r.End))
+	return fmt.Sprintf("%s from %s until %s", holding(r), d.clock(r.Start), d.clock(r.End))
+}
+
+func holding(r *logv1.Reservation) string {
+	if r.Maintenance {
+		return "closes " + r.Node
+	}
+	return "has " + units.Count(int(r.Gpus), "GPU") + " on " + r.Node
 }
 
 func (d *Decision) fullTime(t policy.Instant) string {

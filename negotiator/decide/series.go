@@ -74,7 +74,7 @@ func (d *Decision) bookSeries() {
 				"does not recur at %s: %s", d.fullTime(start), status.Convert(err).Message())
 		} else {
 			r := d.entry.Reservations[0]
-			d.reservationEvent(config.EventReservationMade, r, "has %s", d.describe(r))
+			d.reservationEvent(config.EventReservationMade, r, "%s", d.describe(r))
 		}
 		return
 	}
