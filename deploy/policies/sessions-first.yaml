@@ -1,0 +1,8 @@
+# Batch work may fill every GPU, but starts only while no session waits.
+# A session that has waited 20 minutes evicts it.
+rules:
+  - name: sessions-first
+    yield_to: [interactive]
+
+interactive:
+  preempt_after: 20m

@@ -1,0 +1,34 @@
+// Package scenario tests scheduling on a virtual clock, with the stories in testdata and with
+// random ones. The invariants in invariants_test.go are checked throughout both.
+//
+// A story begins on Monday 2027-01-04 at 08:00 UTC. Words with spaces go in double quotes.
+//
+// The pool and the clock:
+//
+//	node NAME [--gpus 4] [--cpus 32] [--memory 128G]   joins, comes back or changes
+//	crash NAME
+//	policy [FILE]                FILE is in deploy/policies; otherwise indented lines follow
+//	at TIME | after DURATION
+//	down DURATION                no negotiator runs meanwhile
+//
+// What users do. The user admin is an admin, and staff1 is in the group staff:
+//
+//	USER: submit|shell FLAGS     those of roost submit, and what the job does: --runs DURATION
+//	                             (default for ever), --exit CODE, --linger DURATION after its signal
+//	USER: rm|hold|release ID | edit ID FLAGS
+//	USER: reserve FLAGS | extend ID DURATION | release ID [--series]
+//	USER: apply [--dry-run] | rollback VERSION
+//
+// Requests take --key for an idempotency key. The line after one may be, and after a refusal must be:
+//
+//	refused TEXT... | warned TEXT... | unwarned      a policy's effects count as warnings
+//
+// Expectations. A TIME is 09:00, 09:00:30, "Tue 09:00" or RFC 3339, and a TEXT is a substring:
+//
+//	job ID STATE [started TIME] [ended TIME] [expected TIME] [on NODE] [in ID|none] [attempts N]
+//	             [limit DURATION] [reason TEXT]
+//	why ID [start TIME|unknown] [guaranteed yes|no] [says TEXT]... [omits TEXT]...
+//	reservation ID STATE [start TIME] [end TIME] [on NODE] [has TEXT] [reason TEXT]
+//	event TIME TEXT | never TEXT
+//	count STATE N | calendar KIND ID START END | sees USER ID yes|no
+package scenario

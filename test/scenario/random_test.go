@@ -1,0 +1,151 @@
+package scenario
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var (
+	seeds     = flag.Int("seeds", 40, "how many random stories to play")
+	firstSeed = flag.Int("first-seed", 0, "the seed of the first random story")
+)
+
+// TestRandomStories prints a failure as a short story, ready to be mended and kept in testdata.
+func TestRandomStories(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
+			t.Parallel()
+			steps := (&author{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}).story()
+			if err := play(strings.Join(steps, "\n"), true); err != nil {
+				story := strings.Join(shrink(steps, kind(err)), "\n")
+				t.Errorf("line %v\n%s", play(story, true), story)
+			}
+		})
+	}
+}
+
+// kind is the words between an error's line number and its details.
+func kind(err error) string {
+	if err == nil {
+		return ""
+	}
+	return strings.Split(err.Error(), ":")[1]
+}
+
+// shrink drops steps for as long as the story fails in the same way.
+func shrink(steps []string, failure string) []string {
+	for before := 0; before != len(steps); {
+		before = len(steps)
+		for size := len(steps) / 2; size > 0; size /= 2 {
+			for end := len(steps); end >= size; end -= size {
+				shorter := slices.Delete(slices.Clone(steps), end-size, end)
+				if kind(play(strings.Join(shorter, "\n"), true)) == failure {
+					steps = shorter
+				}
+			}
+		}
+	}
+	return steps
+}
+
+// author makes up a story.
+type author struct {
+	*rand.Rand
+	jobs, reservations int
+}
+
+func (a *author) oneOf(choices ...string) string { return choices[a.IntN(len(choices))] }
+
+// maybe returns one of the choices once in so many times.
+func (a *author) maybe(times int, choices ...string) string {
+	if a.IntN(times) > 0 {
+		return ""
+	}
+	return a.oneOf(choices...)
+}
+
+func (a *author) story() []string {
+	nodes := []string{"node box1", "node box2 --gpus 2 --cpus 8", "node box3 --gpus 8"}[:1+a.IntN(5)/2]
+	steps := append(slices.Clone(nodes), a.policy())
+	calm := a.IntN(2) == 0
+	for range 50 {
+		user := a.oneOf("user1", "user2", "user3") + ": "
+		switch n := a.IntN(100); {
+		case n < 35:
+			steps = append(steps, user+"submit"+a.job())
+		case n < 43:
+			steps = append(steps, user+"shell"+a.job())
+		case n < 54:
+			steps = append(steps, user+a.reservation())
+		case n < 84 || calm && n >= 92:
+			steps = append(steps, "after "+a.oneOf("1s", "20s", "5m", "14m", "29m", "59m", "1h", "2h", "5h"))
+		case n < 88:
+			steps = append(steps, "admin: "+a.oneOf("rm "+a.jobID(), "hold "+a.jobID(), "release --all", "release "+a.jobID(), "edit "+a.jobID()+" --time 20m"))
+		case n < 92:
+			steps = append(steps, "admin: "+a.oneOf("extend "+a.reservationID()+" 1h", "release "+a.reservationID()))
+		case n < 94:
+			steps = append(steps, a.policy())
+		case n < 96:
+			steps = append(steps, "admin: reserve --maintenance --node box1 --for 1h --at "+a.oneOf("next", "+3h"))
+			a.reservations++
+		default:
+			steps = append(steps, a.oneOf("crash box1", "node box1 --gpus 3", "node box1", "down 3m", "down 2h"))
+		}
+	}
+	// One step, so that shrinking cannot leave a node down for good.
+	for i, step := range steps {
+		if step == "crash box1" {
+			steps[i] += "\nafter " + a.oneOf("1m", "3h") + "\nnode box1"
+		}
+	}
+	return append(steps, nodes[0])
+}
+
+func (a *author) jobID() string { return fmt.Sprint(max(a.jobs-a.IntN(4), 1)) }
+
+func (a *author) reservationID() string { return fmt.Sprint("r", max(a.reservations-a.IntN(3), 1)) }
+
+func (a *author) job() string {
+	defer func() { a.jobs++ }()
+	return a.oneOf("", " --gpus 1", " --gpus 1", " --gpus 2", " --gpus 2", " --gpus 3", " --gpus 4") +
+		a.oneOf("", "", " --time 10m", " --time 1h", " --time 3h", " --time 14h") +
+		" --runs " + a.oneOf("10s", "9m", "50m", "2h", "7h", "30h") +
+		a.maybe(3, " --linger 10s", " --linger 1h", " --linger 1h") +
+		a.maybe(5, " --cpus 4", " --cpus 20", " --memory 100G") +
+		a.maybe(5, " --count 3") + a.maybe(6, " --opportunistic") + a.maybe(10, " --checkpoints") +
+		a.maybe(10, " --at +40m", " --at +3h") + a.maybe(12, " --exit 1", " --exit 1 --retries 2") +
+		a.maybe(12, " --priority 200") + a.maybe(15, " --after "+a.jobID()) + a.maybe(6, " --reservation "+a.reservationID())
+}
+
+func (a *author) reservation() string {
+	a.reservations++
+	return "reserve --gpus " + a.oneOf("1", "2", "2", "4") + " --for " + a.oneOf("40s", "30m", "2h", "2h", "6h") +
+		a.oneOf(" --at next", " --at next", " --at +10m", " --at +61m", " --at +2h", " --at +5h", ` --every "0 14 * * *"`) +
+		a.maybe(4, " --with user1", " --with user2") + a.maybe(8, " --cpus 2", " --cpus 30")
+}
+
+func (a *author) policy() string {
+	lines := []string{
+		"policy",
+		"queue: " + a.oneOf("fair", "easy"),
+		"reservations: {horizon: 2d" + a.maybe(3, ", lend_after: 0s", ", lend_after: never") + "}",
+		a.maybe(3, "batch: {grace: 2m}", "batch: {min_run: 10m}", "batch: {grace: 0s}", "batch: {default_time: 2h}"),
+		a.maybe(2, "interactive: {preempt_after: 0s}", "interactive: {preempt_after: 20m}", "interactive: {give_up_after: 45m}"),
+		a.maybe(10, "opportunistic: [batch]"),
+	}
+	if rules := a.IntN(3); rules > 0 {
+		lines = append(lines, "windows: {w: {hours: "+a.oneOf("Mon-Fri 09:00-18:00", "21:00-09:00", "12:00-13:00")+"}}", "rules:")
+		for range rules {
+			when, overrun := a.oneOf("during: w", "during: w", "outside: w"), a.maybe(2, ", overrun: evict", ", overrun: allow")
+			lines = append(lines, "- {"+a.oneOf(
+				when+", deny: true"+overrun, when+", max_time: 1h"+overrun, when+", leave_gpus: 2"+overrun, "leave_gpus: 1",
+				when+", deny: true, jobs: [interactive]"+overrun, when+", max_time: 1h, jobs: [batch, reservations]"+overrun,
+				when+", leave_gpus: 2, jobs: [batch, reservations]"+overrun, "yield_to: [interactive]", when+", yield_to: [interactive]")+"}")
+		}
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n  ")
+}

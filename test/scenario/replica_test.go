@@ -1,0 +1,62 @@
+package scenario
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roost-sched/roost/negotiator/state"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+)
+
+// snapshotEvery is how many entries the replica replays before it starts again from a snapshot.
+const snapshotEvery = 17
+
+func marshal(m proto.Message) []byte {
+	return must(proto.MarshalOptions{Deterministic: true}.Marshal(m))
+}
+
+// replicate gives the replica an entry as a follower gets it: as bytes.
+func (w *world) replicate(e *logv1.Entry) {
+	if w.State.Index()%snapshotEvery == 0 {
+		w.checkReplica()
+		snapshot := &logv1.State{}
+		check(proto.Unmarshal(marshal(w.State.Export()), snapshot))
+		w.replica = must(state.Import(snapshot))
+	}
+	received := &logv1.Entry{}
+	check(proto.Unmarshal(marshal(e), received))
+	must(w.replica.Apply(w.State.Index()+1, 0, received))
+}
+
+// checkReplica also shows that planning and reporting change nothing: the replica is built afresh
+// from the records, so a change to the live planner's view would set the two apart.
+func (w *world) checkReplica() {
+	if !bytes.Equal(marshal(w.State.Export()), marshal(w.replica.Export())) {
+		failf("snapshot and replay differ from the live state")
+	}
+	if live, copied := view(w.State), view(w.replica); live != copied {
+		failf("the planner's view differs after snapshot and replay:\n%s\n%s", live, copied)
+	}
+	if live, copied := w.State.World().Plan(w.Now, w.online), w.replica.World().Plan(w.Now, w.online); !reflect.DeepEqual(live, copied) {
+		failf("the plan differs after snapshot and replay:\n%+v\n%+v", live, copied)
+	}
+}
+
+func view(s *state.State) string {
+	var text strings.Builder
+	fmt.Fprintln(&text, s.Count(idle), s.Count(running), s.Broken())
+	for _, n := range s.World().Nodes {
+		fmt.Fprintln(&text, n.Name, n.Capacity, n.GPUs, n.Lost)
+		for _, a := range n.Attempts {
+			fmt.Fprintln(&text, *a)
+		}
+		for _, r := range n.Reservations {
+			fmt.Fprintln(&text, *r)
+		}
+	}
+	return text.String()
+}
