@@ -1,0 +1,2 @@
+// Package demo tests test/demo.sh.
+package demo

@@ -1,0 +1,2 @@
+// Package storage tests the real binary on damaged state and on a full disk.
+package storage
