@@ -53,16 +53,18 @@ func TestAReservationIsBackfilledHandedOverAndEnded(t *testing.T) {
 		victim := submit(trainer, "[ $ROOST_ATTEMPT = 2 ] || stubborn", "--gpus", "1")
 		s.awaitNote(steady, 1, "start")
 		s.awaitNote(victim, 1, "alive")
+		// The rest are held, so that little is left to do once the reservation's clock runs. The whole
+		// box will be earmarked for when that hour is over, which the long job would delay.
+		wide := submit(sweeper, "", "--hold", "--gpus", "4", "--time", "10m")
+		long := submit(trainer, "", "--hold", "--gpus", "1", "--time", "20h")
+		short := submit(sweeper, "", "--hold", "--gpus", "1", "--time", (2 * unit).String())
+		tooLong := submit(sweeper, "", "--hold", "--gpus", "1", "--time", "30m")
 
 		r, err := reserveAhead(reserver, 9*unit, 5*unit, "--gpus", "2")
 		if err != nil {
 			return err
 		}
-		// The whole box is earmarked for when that hour is over, which a longer job would delay.
-		wide := submit(sweeper, "", "--gpus", "4", "--time", "10m")
-		long := submit(trainer, "", "--gpus", "1", "--time", "20h")
-		short := submit(sweeper, "", "--gpus", "1", "--time", (2 * unit).String())
-		tooLong := submit(sweeper, "", "--gpus", "1", "--time", "30m")
+		s.Run("release", wide, long, short, tooLong)
 		queued := reserver.Try(witness("stubborn", "submit", "--quiet", "--gpus", "2", "--reservation", r.ID)...)
 		if time.Until(r.Start) < 2*unit+grace {
 			return errors.New("the set-up left no room to backfill")
