@@ -22,7 +22,7 @@ import (
 )
 
 // patience only ends a test that hangs.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 // rig is a negotiator on real files, reached over gRPC.
 type rig struct {

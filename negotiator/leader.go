@@ -128,8 +128,8 @@ func (t *term) catchUp() (policy.Instant, error) {
 			return 0, err
 		}
 		// On a full disk, starts would use up the room that is kept for exits and removals.
-		starters, full := decide.Starters(t.starter), t.store.Replenish()
-		if t.note("starting jobs", full); full != nil {
+		starters, full := decide.Starters(t.starter), t.attempt("starting jobs", t.store.Replenish) != nil
+		if full {
 			starters = func(string) string { return "" }
 		}
 		out, err := t.decide(func(d *decide.Decision) error { d.Step(starters); return nil })
@@ -137,7 +137,7 @@ func (t *term) catchUp() (policy.Instant, error) {
 		case err != nil:
 			return 0, err
 		case out.committed:
-		case full != nil:
+		case full:
 			return min(out.wake, now().Add(retryDelay)), nil
 		default:
 			return out.wake, nil

@@ -91,7 +91,7 @@ func (n *Negotiator) Close() error {
 	}
 	n.server.Stop()
 	n.workers.Wait()
-	return n.replica.close(n.current.Load())
+	return n.close(n.current.Load())
 }
 
 // users is the negotiator's side of the users' API.

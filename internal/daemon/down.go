@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -56,32 +57,45 @@ func terminate(dir string, pid int) error {
 	if pid <= 0 {
 		return errors.New("it runs on another machine, or in another container")
 	}
-	process, err := unix.PidfdOpen(pid, 0)
-	if errors.Is(err, unix.ESRCH) {
-		return nil
-	} else if err != nil {
+	// Where the kernel has process descriptors, this holds one.
+	process, err := os.FindProcess(pid)
+	if err != nil {
 		return err
 	}
-	defer unix.Close(process)
-	// The descriptor is of the daemon only if that still holds the lock; otherwise the number may have been reused.
-	lock, err := statedir.TryLock(dir)
-	if err == nil {
-		return lock.Close()
-	}
-	if inUse, ok := errors.AsType[*statedir.InUseError](err); !ok || inUse.Pid != pid {
+	defer process.Release() //nolint:errcheck // it only closes that descriptor
+	// It is of the daemon only if that still holds the lock; otherwise the number may have been reused.
+	if !holds(dir, pid) {
 		return nil
 	}
-	for _, signals := range [][]unix.Signal{{unix.SIGTERM, unix.SIGCONT}, {unix.SIGKILL}} {
+	for _, signals := range [][]os.Signal{{unix.SIGTERM, unix.SIGCONT}, {unix.SIGKILL}} {
 		for _, signal := range signals {
-			if err := unix.PidfdSendSignal(process, signal, nil, 0); err != nil && !errors.Is(err, unix.ESRCH) {
+			if err := process.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
 				return err
 			}
 		}
-		for deadline := time.Now().Add(stopPatience); time.Now().Before(deadline); {
-			if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(process), Events: unix.POLLIN}}, int(time.Until(deadline).Milliseconds())+1); n > 0 {
+		for deadline := time.Now().Add(stopPatience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+			if exited(process) && !holds(dir, pid) {
 				return nil
 			}
 		}
 	}
 	return errors.New("it does not exit, even when killed: is its disk hung?")
+}
+
+func holds(dir string, pid int) bool {
+	lock, err := statedir.TryLock(dir)
+	if err == nil {
+		_ = lock.Close()
+	}
+	inUse, ok := errors.AsType[*statedir.InUseError](err)
+	return ok && inUse.Pid == pid
+}
+
+// exited counts a zombie too, since whoever inherits a detached daemon may never reap it.
+func exited(process *os.Process) bool {
+	if process.Signal(unix.Signal(0)) != nil {
+		return true
+	}
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.Pid))
+	return bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
 }

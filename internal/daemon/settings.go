@@ -67,15 +67,29 @@ func loadSettings(dir string) (s Settings, err error) {
 		}
 	}
 	if err == nil {
-		err = json.Unmarshal(data, &s)
-	}
-	if err == nil && s.Name == "" {
-		err = errors.New("it has no name")
+		err = s.decode(data)
 	}
 	if err != nil {
 		return s, fmt.Errorf(`%s is damaged (%w): restore it, or write {"name": "NODE"} in it with the node's name and give the flags again`, path, err)
 	}
 	return s, nil
+}
+
+// decode is strict, since a key that has been mangled would otherwise be dropped without a word.
+func (s *Settings) decode(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	switch err := decoder.Decode(s); {
+	case errors.Is(err, io.EOF):
+		return errors.New("it is empty")
+	case err != nil:
+		return err
+	case s.Name == "":
+		return errors.New("it has no name")
+	case s.CPUs < 0 || s.CPUs > limits.NodeCPUs || s.FakeGPUs < 0 || s.FakeGPUs > limits.FakeGPUs:
+		return errors.New("its count of CPUs or GPUs is out of range")
+	}
+	return nil
 }
 
 func (s Settings) save(dir string) error {

@@ -219,6 +219,17 @@ func TestRestoreReplacesAnOlderHistoryOnly(t *testing.T) {
 	}
 }
 
+func TestDamageDoesNotSpreadToASnapshot(t *testing.T) {
+	s := fresh(t)
+	check(t, s.update(func(tx *bbolt.Tx) error { return bucket(tx, bucketJobs).Put(jobKey(1, 0), []byte("rotten")) }))
+	snapshot, err := s.Snapshot(1)
+	check(t, err)
+	defer snapshot.Release()
+	if err := snapshot.Write(&bytes.Buffer{}); !errors.Is(err, boltfile.ErrDamaged) {
+		t.Errorf("Write: %v", err)
+	}
+}
+
 func TestAWrongAppliedIndexIsDamage(t *testing.T) {
 	s := fresh(t)
 	finish(s, 0x1234, "A=1")

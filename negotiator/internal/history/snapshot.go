@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/bbolt"
 	"google.golang.org/protobuf/encoding/protodelim"
 
+	"github.com/roost-sched/roost/negotiator/internal/boltfile"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 )
 
@@ -31,10 +32,19 @@ func (s *Store) Snapshot(index uint64) (*Snapshot, error) {
 	return &Snapshot{tx}, err
 }
 
-// Write streams the records, then an empty one.
+// Write streams the records, then an empty one. It refuses a damaged record, since the snapshot is
+// what a damaged history is rebuilt from.
 func (snap *Snapshot) Write(w io.Writer) error {
+	path := snap.tx.DB().Path()
+	return boltfile.Guard(path, func() error { return snap.write(w, path) })
+}
+
+func (snap *Snapshot) write(w io.Writer, path string) error {
 	for _, name := range dataBuckets {
 		err := bucket(snap.tx, name).ForEach(func(k, v []byte) error {
+			if _, err := boltfile.Unseal(k, v); err != nil {
+				return boltfile.Damaged(path, err)
+			}
 			_, err := protodelim.MarshalTo(w, &logv1.HistoryRecord{Bucket: name, Key: k, Value: v})
 			return err
 		})
@@ -74,7 +84,9 @@ func (s *Store) Restore(index uint64, r *bufio.Reader) error {
 				if done = record.Bucket == ""; done {
 					return putNumber(bucket(tx, bucketMeta), []byte(keyApplied), index)
 				}
-				if err := bucket(tx, record.Bucket).Put(record.Key, record.Value); err != nil {
+				b := bucket(tx, record.Bucket)
+				b.FillPercent = risingKeysFill
+				if err := b.Put(record.Key, record.Value); err != nil {
 					return err
 				}
 			}

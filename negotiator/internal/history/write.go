@@ -13,10 +13,13 @@ import (
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 )
 
+// risingKeysFill is how full to leave pages that later keys will mostly come after.
+const risingKeysFill = 0.9
+
 // write puts keys in order, since bbolt shifts a whole unsplit page for each one out of order.
 func (b *batch) write(tx *bbolt.Tx) error {
 	jobs := bucket(tx, bucketJobs)
-	jobs.FillPercent = 0.9 // keys mostly rise
+	jobs.FillPercent = risingKeysFill
 	for _, cluster := range slices.Sorted(maps.Keys(b.jobs)) {
 		for _, job := range slices.SortedFunc(slices.Values(b.jobs[cluster]), state.CompareBlocks) {
 			if err := put(jobs, jobKey(cluster, job.First+job.Count-1), job); err != nil {
