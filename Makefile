@@ -1,6 +1,7 @@
 PREFIX ?= /usr/local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-# Extra flags for `go test`, such as -race.
+# What `make test` runs, and with which extra flags, such as -race.
+PACKAGES ?= ./...
 TESTFLAGS ?=
 
 # NVIDIA's header marks much of its own API as deprecated.
@@ -27,7 +28,7 @@ uninstall:
 		'$(SHARE)/zsh/site-functions/_roost' '$(SHARE)/fish/vendor_completions.d/roost.fish'
 
 test:
-	go test $(TESTFLAGS) ./...
+	go test $(TESTFLAGS) $(PACKAGES)
 
 demo: build
 	test/demo.sh bin/roost

@@ -58,13 +58,17 @@ func dryRunJobs(req *roostv1.SubmitRequest, fold bool) iter.Seq2[*roostv1.Job, e
 			if spec.Hold {
 				state = roostv1.JobState_JOB_STATE_HELD
 			}
+			class := roostv1.JobClass_JOB_CLASS_BATCH
+			if spec.Launch.GetTerminal() != nil {
+				class = roostv1.JobClass_JOB_CLASS_INTERACTIVE
+			}
 			count, step := max(spec.Count, 1), uint32(1)
 			if fold {
 				step = count
 			}
 			for end := proc + count; proc < end; proc += step {
 				job := &roostv1.Job{
-					Cluster: dryRunCluster, Proc: proc, Count: step, Owner: owner, Class: roostv1.JobClass_JOB_CLASS_BATCH,
+					Cluster: dryRunCluster, Proc: proc, Count: step, Owner: owner, Class: class,
 					State: state, Terms: terms, After: req.After,
 					Launch: launch.Resolve(spec.Launch, req.Environment, dryRunCluster, proc, 1),
 				}

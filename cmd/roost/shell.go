@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -66,7 +68,7 @@ func (g *globals) shellIn(cmd *cobra.Command, r *roostv1.Reservation, detach boo
 	} else if err = g.out.Flush(); err == nil {
 		err = s.run(cmd, g, nil, terms)
 	}
-	if err != nil {
+	if status, ran := errors.AsType[exitStatus](err); err != nil && (!ran || status == killedBy(syscall.SIGINT)) {
 		g.notef("reservation %s is unaffected; `roost reservation release %[1]s` gives it up", ids.Reservation(r.GetId()))
 	}
 	return err

@@ -114,6 +114,10 @@ func (d details) addTerms(t *roostv1.Terms, c clock) {
 		d.add("Disk", units.FormatMiB((t.GetDiskKib()-1)>>10+1))
 	}
 	d.add("Time limit", cmp.Or(formatLength(t.GetTimeLimit()), "none"))
+	if t.GetIdleTimeout().AsDuration() > 0 {
+		d.add("Idle timeout", formatLength(t.GetIdleTimeout()))
+	}
+	d.add("Gives up after", formatLength(t.GetGiveUp()))
 	d.add("Priority", fmt.Sprint(t.GetPriority()))
 	if t.GetOwnPriority() != 0 {
 		d.add("Own priority", fmt.Sprint(t.GetOwnPriority()))
