@@ -113,7 +113,6 @@ func (w *world) act(s step) {
 		failf("unknown flags: %v", f)
 	}
 	w.runUntil(w.Now)
-	w.checkReplica()
 	w.checkOutlooks()
 }
 

@@ -72,17 +72,25 @@ func (a *author) story() []string {
 	nodes := []string{"node box1", "node box2 --gpus 2 --cpus 8", "node box3 --gpus 8"}[:1+a.IntN(5)/2]
 	steps := append(slices.Clone(nodes), a.policy())
 	calm := a.IntN(2) == 0
+	// Nearly anything may rightly move an earmark, so some stories hold little but batch jobs.
+	plain := a.IntN(5) == 0
+	if plain {
+		steps = []string{nodes[0], "policy\n  queue: easy", "user1: " + a.reservation()}
+	}
 	for range 50 {
 		user := a.oneOf("user1", "user2", "user3") + ": "
 		switch n := a.IntN(100); {
+		case plain && n < 60:
+			// Those that run to their limits leave no slack to hide a delay.
+			steps = append(steps, user+"submit --gpus "+a.oneOf("1", "1", "2", "4")+" --time "+a.oneOf("20m", "1h", "3h"))
 		case n < 35:
 			steps = append(steps, user+"submit"+a.job())
+		case plain || n >= 54 && n < 84 || calm && n >= 92:
+			steps = append(steps, "after "+a.oneOf("1s", "20s", "5m", "14m", "29m", "59m", "1h", "2h", "5h"))
 		case n < 43:
 			steps = append(steps, user+"shell"+a.job())
 		case n < 54:
 			steps = append(steps, user+a.reservation())
-		case n < 84 || calm && n >= 92:
-			steps = append(steps, "after "+a.oneOf("1s", "20s", "5m", "14m", "29m", "59m", "1h", "2h", "5h"))
 		case n < 88:
 			steps = append(steps, "admin: "+a.oneOf("rm "+a.jobID(), "hold "+a.jobID(), "release --all", "release "+a.jobID(), "edit "+a.jobID()+" --time 20m"))
 		case n < 92:

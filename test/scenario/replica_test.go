@@ -13,7 +13,7 @@ import (
 )
 
 // snapshotEvery is how many entries the replica replays before it starts again from a snapshot.
-const snapshotEvery = 17
+const snapshotEvery = 29
 
 func marshal(m proto.Message) []byte {
 	return must(proto.MarshalOptions{Deterministic: true}.Marshal(m))

@@ -83,6 +83,7 @@ func play(text string, lenient bool) (err error) {
 			w.act(s)
 		}
 	}
+	w.checkReplica()
 	switch {
 	case lenient:
 		w.drain()
