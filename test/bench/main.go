@@ -24,6 +24,8 @@ type measure struct {
 var measures = []measure{
 	{"latency", submitToStart},
 	{"submit", oneSubmit},
+	{"shell", shellToOutput},
+	{"echo", keystrokeEcho},
 	{"idle", idleCPU},
 	{"throughput", throughput},
 	{"array", queueArray},

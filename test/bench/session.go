@@ -1,0 +1,92 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/creack/pty"
+)
+
+const keystrokes = 1000
+
+// terminal is `roost shell` on a pseudo-terminal.
+type terminal struct {
+	cmd    *exec.Cmd
+	master *os.File
+}
+
+func (p *pool) shell(command ...string) (terminal, error) {
+	cmd := p.command(append([]string{"shell", "--gpus", "1", "--"}, command...)...)
+	master, err := pty.Start(cmd)
+	return terminal{cmd, master}, err
+}
+
+// exchange types keys, and returns once answer has been shown.
+func (t terminal) exchange(keys, answer string) error {
+	_, err := t.master.WriteString(keys)
+	var shown []byte
+	buf := make([]byte, 4096)
+	for err == nil && !bytes.Contains(shown, []byte(answer)) {
+		var n int
+		n, err = t.master.Read(buf)
+		shown = append(shown, buf[:n]...)
+	}
+	if err != nil {
+		return fmt.Errorf("waiting for %q after %q: %w", answer, shown, err)
+	}
+	return nil
+}
+
+// finish types the keys that end the session, and waits for that.
+func (t terminal) finish(keys string) error {
+	_, err := t.master.WriteString(keys)
+	return errors.Join(err, t.cmd.Wait(), t.master.Close())
+}
+
+// shellToOutput types the command at once, as someone in a hurry would. Its echo lacks the answer.
+func shellToOutput(p *pool) error {
+	all, err := sample(latencySamples, func() (time.Duration, error) {
+		began := time.Now()
+		t, err := p.shell("/bin/sh")
+		if err != nil {
+			return 0, err
+		}
+		err = t.exchange("echo $((6*7))x\n", "42x")
+		return time.Since(began), errors.Join(err, t.finish("exit\n"))
+	})
+	if err == nil {
+		row("Shell to the output of a typed command", "%v", all)
+	}
+	return err
+}
+
+// keystrokeEcho times the echo of the session's own terminal: the local one is raw, and echoes nothing.
+func keystrokeEcho(p *pool) error {
+	for _, what := range []string{"Keystroke echo", "Keystroke echo, with yes running in another session"} {
+		t, err := p.shell("sh", "-c", "echo ready; cat > /dev/null")
+		if err == nil {
+			err = t.exchange("", "ready")
+		}
+		if err != nil {
+			return err
+		}
+		all, err := sample(keystrokes, func() (time.Duration, error) {
+			time.Sleep(time.Millisecond) // so that each key finds every process asleep, as a person's does
+			began := time.Now()
+			err := t.exchange("x", "x")
+			return time.Since(began), err
+		})
+		if err := errors.Join(err, t.finish("\n\x04")); err != nil {
+			return err
+		}
+		row(what, "%v", all)
+		if _, err := p.timed("shell", "--detach", "--", "yes"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
