@@ -84,33 +84,37 @@ say "Run a job. It sees only the GPU that it was given."
 report='echo "job $ROOST_JOB_ID has CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES"'
 show roost run --gpus 1 -- sh -c "$report"
 
-say "Reserve every GPU, from 18 seconds on."
-show roost reserve --gpus "$gpus" --at +18s --for 10m
+say "Reserve every GPU from 18 seconds on, and queue a job for then."
+show roost reserve --gpus "$gpus" --at +18s --for 5m
+show roost submit --name reserved --gpus "$gpus" --reservation r1 -- sh -c "$report; sleep 600"
 
 say "A long job would run into the reservation, so it waits. A short one fits, and is backfilled."
 show roost submit --name long --gpus "$gpus" --time 1h -- sleep 1
 show roost submit --name short --gpus "$gpus" --time 5s -- sleep 2
 show roost q
-show roost why 2
-roost wait --timeout 60s 3 >/dev/null || fail "the short job did not complete"
+show roost why 3
+roost wait --timeout 60s 4 >/dev/null || fail "the short job did not complete"
 
-say "An opportunistic job fills the rest of the gap, and another job waits for the reservation."
+say "An opportunistic job fills the rest of the gap."
 show roost submit --name filler --gpus "$gpus" --opportunistic -- sleep 600
-show roost submit --name reserved --gpus "$gpus" --reservation r1 -- sh -c "$report; sleep 2"
-show roost q
 show roost calendar
 
-say "The filler is evicted just in time, and the GPUs are handed over as the reservation begins."
-roost wait --timeout 60s 5 >/dev/null || fail "the job in the reservation did not complete"
-show roost logs 5
+say "It is evicted just in time, and the GPUs are handed over as the reservation begins."
+tries=0
+until roost logs 2 2>/dev/null | grep -q CUDA; do
+	tries=$((tries + 1))
+	[ "$tries" -le 300 ] || fail "the job in the reservation did not start"
+	sleep 0.2
+done
+show roost q
+show roost logs 2
 
-say "Give the reservation back early, and the long job gets its turn."
-show roost rm 4
+say "Give the reservation back early. Its job is stopped, and the long job gets its turn."
+show roost rm 5
 show roost reservation release r1
-roost wait --timeout 60s 2 >/dev/null || fail "the long job did not complete"
+roost wait --timeout 60s 3 >/dev/null || fail "the long job did not complete"
 show roost events
-show roost history
 
-in_order reservation-made:r1 job-started:3.0 job-ended:3.0 job-started:4.0 job-evicting:4.0 job-evicted:4.0 job-started:5.0 job-started:2.0
-in_order job-evicting:4.0 reservation-started:r1 job-started:5.0
+in_order reservation-made:r1 job-started:4.0 job-ended:4.0 job-started:5.0 job-evicting:5.0 job-evicted:5.0 job-started:2.0
+in_order job-evicting:5.0 reservation-started:r1 job-started:2.0 reservation-released:r1 job-started:3.0
 say "The reservation was backfilled and handed over. The pool is now stopped and deleted."

@@ -38,7 +38,7 @@ func leftNothing(t *testing.T, p *pool.Pool, r pool.Result) {
 
 func TestTheDemoRunsToItsEnd(t *testing.T) {
 	p, demo := start(t)
-	leftNothing(t, p, demo.Wait().Exits(0).Says("backfilled and handed over", "job 5.0 has CUDA_VISIBLE_DEVICES=0"))
+	leftNothing(t, p, demo.Wait().Exits(0).Says("backfilled and handed over", "job 2.0 has CUDA_VISIBLE_DEVICES=0"))
 }
 
 func TestAnInterruptedDemoCleansUp(t *testing.T) {
