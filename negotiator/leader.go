@@ -127,23 +127,25 @@ func (t *term) catchUp() (policy.Instant, error) {
 		if err := t.commitResults(); err != nil {
 			return 0, err
 		}
-		// On a full disk, starts would use up the room that is kept for exits and removals.
-		starters, full := decide.Starters(t.starter), t.attempt("starting jobs", t.store.Replenish) != nil
-		if full {
-			starters = func(string) string { return "" }
-		}
+		starters, lookAgain := t.takingJobs()
 		out, err := t.decide(func(d *decide.Decision) error { d.Step(starters); return nil })
-		switch {
-		case err != nil:
+		if err != nil {
 			return 0, err
-		case out.committed:
-		case full:
-			return min(out.wake, now().Add(retryDelay)), nil
-		default:
-			return out.wake, nil
+		}
+		if !out.committed {
+			return min(out.wake, lookAgain), nil
 		}
 	}
 	return policy.Forever, nil
+}
+
+// takingJobs returns the nodes on which jobs may start. On a full disk that is none, since starts
+// would use up the room that is kept for exits and removals; and no event tells when it has space.
+func (t *term) takingJobs() (_ decide.Starters, lookAgain policy.Instant) {
+	if t.attempt("starting jobs", t.store.Replenish) != nil {
+		return func(string) string { return "" }, now().Add(retryDelay)
+	}
+	return t.starter, policy.Forever
 }
 
 // commitResults ends all the attempts that nodes have reported, in one entry. A node keeps a result
