@@ -22,10 +22,10 @@ var (
 		name: "the policy", example: "queue: fair",
 		keys: []string{
 			"timezone", "admins", "windows", "rules", "batch", "interactive", "reservations", "queue",
-			"limits", "opportunistic", "age_after", "history", "hooks",
+			"limits", "opportunistic", "age_after", "history", "hooks", "lease",
 		},
 		unsupported: []string{
-			"runtimes", "node_pools", "quotas", "workspaces", "prices", "grid", "lease", "balance_after",
+			"runtimes", "node_pools", "quotas", "workspaces", "prices", "grid", "balance_after",
 		},
 	}
 	windowKeys = section{

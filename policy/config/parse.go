@@ -9,6 +9,8 @@ import (
 	"github.com/roost-sched/roost/internal/lazy"
 )
 
+const shortestLease = 2 * time.Second
+
 // Default returns the policy of an empty file. A nil zone is UTC.
 func Default(zone *time.Location) *Policy {
 	const day = 24 * time.Hour
@@ -25,6 +27,7 @@ func Default(zone *time.Location) *Policy {
 		Queue:       Fair,
 		AgeAfter:    day,
 		KeepHistory: 90 * day,
+		Lease:       40 * time.Minute,
 	}
 }
 
@@ -68,6 +71,9 @@ func (r *reader) policy(f field, p *Policy) {
 	r.queue(fields["queue"], &p.Queue)
 	p.Opportunistic = r.classes(fields["opportunistic"], jobClasses)
 	r.duration(fields["age_after"], positive, &p.AgeAfter)
+	if r.duration(fields["lease"], positive, &p.Lease) && p.Lease < shortestLease {
+		r.fail(fields["lease"].line, "lease must be at least %s, or an election would end every job", shortestLease)
+	}
 	history, _ := r.mapping(fields["history"], historyKeys)
 	r.duration(history["keep"], positive, &p.KeepHistory)
 	for _, item := range r.items(fields["hooks"]) {

@@ -26,6 +26,8 @@ type Policy struct {
 	// KeepHistory is how long ended jobs, their kept output and past reservations stay.
 	KeepHistory time.Duration
 	Hooks       []Hook
+	// Lease is how long a node that is cut off keeps its jobs running.
+	Lease time.Duration
 }
 
 // Never stands for a wait that is switched off, where zero would mean "at once".

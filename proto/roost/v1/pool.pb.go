@@ -29,6 +29,9 @@ const (
 	NodeState_NODE_STATE_UNSPECIFIED NodeState = 0
 	NodeState_NODE_STATE_READY       NodeState = 1
 	NodeState_NODE_STATE_LOST        NodeState = 2
+	// It takes no more jobs, and some still run.
+	NodeState_NODE_STATE_DRAINING NodeState = 3
+	NodeState_NODE_STATE_DRAINED  NodeState = 4
 )
 
 // Enum value maps for NodeState.
@@ -37,11 +40,15 @@ var (
 		0: "NODE_STATE_UNSPECIFIED",
 		1: "NODE_STATE_READY",
 		2: "NODE_STATE_LOST",
+		3: "NODE_STATE_DRAINING",
+		4: "NODE_STATE_DRAINED",
 	}
 	NodeState_value = map[string]int32{
 		"NODE_STATE_UNSPECIFIED": 0,
 		"NODE_STATE_READY":       1,
 		"NODE_STATE_LOST":        2,
+		"NODE_STATE_DRAINING":    3,
+		"NODE_STATE_DRAINED":     4,
 	}
 )
 
@@ -261,7 +268,9 @@ type Node struct {
 	CpusUsed      uint32                 `protobuf:"varint,3,opt,name=cpus_used,json=cpusUsed" json:"cpus_used,omitempty"`
 	MemoryUsedMib uint64                 `protobuf:"varint,4,opt,name=memory_used_mib,json=memoryUsedMib" json:"memory_used_mib,omitempty"`
 	// By the UUID of each GPU that is in use.
-	GpuUses       map[string]*GpuUse `protobuf:"bytes,5,rep,name=gpu_uses,json=gpuUses" json:"gpu_uses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	GpuUses map[string]*GpuUse `protobuf:"bytes,5,rep,name=gpu_uses,json=gpuUses" json:"gpu_uses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Why it is drained, and by whom.
+	Reason        string `protobuf:"bytes,6,opt,name=reason" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -329,6 +338,13 @@ func (x *Node) GetGpuUses() map[string]*GpuUse {
 		return x.GpuUses
 	}
 	return nil
+}
+
+func (x *Node) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
 }
 
 // GpuUse says who holds a GPU.
@@ -565,7 +581,11 @@ type Caller struct {
 	Name   string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
 	Groups []string               `protobuf:"bytes,2,rep,name=groups" json:"groups,omitempty"`
 	// The user runs the schedd, or is root on its host, and so is an admin whatever the policy says.
-	Operator      bool `protobuf:"varint,3,opt,name=operator" json:"operator,omitempty"`
+	Operator bool `protobuf:"varint,3,opt,name=operator" json:"operator,omitempty"`
+	// The id of the token that they showed. Without one they came through a schedd's own socket.
+	Token string `protobuf:"bytes,4,opt,name=token" json:"token,omitempty"`
+	// The member that runs the schedd. The negotiator fills this in from its certificate.
+	Schedd        string `protobuf:"bytes,5,opt,name=schedd" json:"schedd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -621,6 +641,20 @@ func (x *Caller) GetOperator() bool {
 	return false
 }
 
+func (x *Caller) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *Caller) GetSchedd() string {
+	if x != nil {
+		return x.Schedd
+	}
+	return ""
+}
+
 var File_roost_v1_pool_proto protoreflect.FileDescriptor
 
 const file_roost_v1_pool_proto_rawDesc = "" +
@@ -645,13 +679,14 @@ const file_roost_v1_pool_proto_rawDesc = "" +
 	"\tonly_user\x18\a \x01(\tR\bonlyUser\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa9\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\x02\n" +
 	"\x04Node\x12+\n" +
 	"\amachine\x18\x01 \x01(\v2\x11.roost.v1.MachineR\amachine\x12)\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.roost.v1.NodeStateR\x05state\x12\x1b\n" +
 	"\tcpus_used\x18\x03 \x01(\rR\bcpusUsed\x12&\n" +
 	"\x0fmemory_used_mib\x18\x04 \x01(\x04R\rmemoryUsedMib\x126\n" +
-	"\bgpu_uses\x18\x05 \x03(\v2\x1b.roost.v1.Node.GpuUsesEntryR\agpuUses\x1aL\n" +
+	"\bgpu_uses\x18\x05 \x03(\v2\x1b.roost.v1.Node.GpuUsesEntryR\agpuUses\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\x1aL\n" +
 	"\fGpuUsesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
 	"\x05value\x18\x02 \x01(\v2\x10.roost.v1.GpuUseR\x05value:\x028\x01\"B\n" +
@@ -672,15 +707,19 @@ const file_roost_v1_pool_proto_rawDesc = "" +
 	"\x06author\x18\x03 \x01(\tR\x06author\x129\n" +
 	"\n" +
 	"applied_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tappliedAt\x12\x16\n" +
-	"\x06origin\x18\x05 \x01(\tR\x06origin\"P\n" +
+	"\x06origin\x18\x05 \x01(\tR\x06origin\"~\n" +
 	"\x06Caller\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\x12\x1a\n" +
-	"\boperator\x18\x03 \x01(\bR\boperator*R\n" +
+	"\boperator\x18\x03 \x01(\bR\boperator\x12\x14\n" +
+	"\x05token\x18\x04 \x01(\tR\x05token\x12\x16\n" +
+	"\x06schedd\x18\x05 \x01(\tR\x06schedd*\x83\x01\n" +
 	"\tNodeState\x12\x1a\n" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10NODE_STATE_READY\x10\x01\x12\x13\n" +
-	"\x0fNODE_STATE_LOST\x10\x02B<Z3github.com/roost-sched/roost/proto/roost/v1;roostv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x0fNODE_STATE_LOST\x10\x02\x12\x17\n" +
+	"\x13NODE_STATE_DRAINING\x10\x03\x12\x16\n" +
+	"\x12NODE_STATE_DRAINED\x10\x04B<Z3github.com/roost-sched/roost/proto/roost/v1;roostv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_roost_v1_pool_proto_rawDescOnce sync.Once

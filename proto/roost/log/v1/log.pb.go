@@ -113,6 +113,7 @@ type Entry struct {
 	Jobs          []*Block    `protobuf:"bytes,10,rep,name=jobs" json:"jobs,omitempty"`
 	Prune         *Prune      `protobuf:"bytes,11,opt,name=prune" json:"prune,omitempty"`
 	Events        []*v1.Event `protobuf:"bytes,12,rep,name=events" json:"events,omitempty"`
+	Trust         *Trust      `protobuf:"bytes,13,opt,name=trust" json:"trust,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -227,6 +228,13 @@ func (x *Entry) GetPrune() *Prune {
 func (x *Entry) GetEvents() []*v1.Event {
 	if x != nil {
 		return x.Events
+	}
+	return nil
+}
+
+func (x *Entry) GetTrust() *Trust {
+	if x != nil {
+		return x.Trust
 	}
 	return nil
 }
@@ -357,9 +365,15 @@ func (x *Pool) GetBootPolicyDigest() []byte {
 }
 
 type Node struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Machine       *v1.Machine            `protobuf:"bytes,1,opt,name=machine" json:"machine,omitempty"`
-	Lost          bool                   `protobuf:"varint,2,opt,name=lost" json:"lost,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Machine *v1.Machine            `protobuf:"bytes,1,opt,name=machine" json:"machine,omitempty"`
+	Lost    bool                   `protobuf:"varint,2,opt,name=lost" json:"lost,omitempty"`
+	// Why it takes no jobs, if it is drained.
+	Drained string `protobuf:"bytes,3,opt,name=drained" json:"drained,omitempty"`
+	// The longest lease that it may hold.
+	Lease int64 `protobuf:"varint,4,opt,name=lease" json:"lease,omitempty"`
+	// It has left the pool. The record stays for its last attempts and its reservations.
+	Removed       bool `protobuf:"varint,5,opt,name=removed" json:"removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,6 +422,331 @@ func (x *Node) GetLost() bool {
 	return false
 }
 
+func (x *Node) GetDrained() string {
+	if x != nil {
+		return x.Drained
+	}
+	return ""
+}
+
+func (x *Node) GetLease() int64 {
+	if x != nil {
+		return x.Lease
+	}
+	return 0
+}
+
+func (x *Node) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
+// Trust is who may take part in a pool. In an entry it holds what changes.
+type Trust struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Authority *Authority             `protobuf:"bytes,1,opt,name=authority" json:"authority,omitempty"`
+	Members   []*Member              `protobuf:"bytes,2,rep,name=members" json:"members,omitempty"`
+	// One of these two kinds is forgotten once it has expired.
+	Invitations   []*Invitation     `protobuf:"bytes,3,rep,name=invitations" json:"invitations,omitempty"`
+	Tokens        []*v1.Token       `protobuf:"bytes,4,rep,name=tokens" json:"tokens,omitempty"`
+	Audit         []*v1.AuditRecord `protobuf:"bytes,5,rep,name=audit" json:"audit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trust) Reset() {
+	*x = Trust{}
+	mi := &file_roost_log_v1_log_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trust) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trust) ProtoMessage() {}
+
+func (x *Trust) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_log_v1_log_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trust.ProtoReflect.Descriptor instead.
+func (*Trust) Descriptor() ([]byte, []int) {
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Trust) GetAuthority() *Authority {
+	if x != nil {
+		return x.Authority
+	}
+	return nil
+}
+
+func (x *Trust) GetMembers() []*Member {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *Trust) GetInvitations() []*Invitation {
+	if x != nil {
+		return x.Invitations
+	}
+	return nil
+}
+
+func (x *Trust) GetTokens() []*v1.Token {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
+func (x *Trust) GetAudit() []*v1.AuditRecord {
+	if x != nil {
+		return x.Audit
+	}
+	return nil
+}
+
+// Authority is the pool's CA. It is in the replicated state, so every negotiator has it and no one else.
+type Authority struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In DER; the key is PKCS #8.
+	Certificate   []byte `protobuf:"bytes,1,opt,name=certificate" json:"certificate,omitempty"`
+	Key           []byte `protobuf:"bytes,2,opt,name=key" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Authority) Reset() {
+	*x = Authority{}
+	mi := &file_roost_log_v1_log_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Authority) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Authority) ProtoMessage() {}
+
+func (x *Authority) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_log_v1_log_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Authority.ProtoReflect.Descriptor instead.
+func (*Authority) Descriptor() ([]byte, []int) {
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Authority) GetCertificate() []byte {
+	if x != nil {
+		return x.Certificate
+	}
+	return nil
+}
+
+func (x *Authority) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+type Member struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// New at each join, and in all its certificates, so that a name can be used again after a removal.
+	Id      string  `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	Name    string  `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	Role    v1.Role `protobuf:"varint,3,opt,name=role,enum=roost.v1.Role" json:"role,omitempty"`
+	Address string  `protobuf:"bytes,4,opt,name=address" json:"address,omitempty"`
+	// SHA-256 of the key that it joined with.
+	KeyDigest     []byte `protobuf:"bytes,5,opt,name=key_digest,json=keyDigest" json:"key_digest,omitempty"`
+	JoinedAt      int64  `protobuf:"varint,6,opt,name=joined_at,json=joinedAt" json:"joined_at,omitempty"`
+	Removed       bool   `protobuf:"varint,7,opt,name=removed" json:"removed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_roost_log_v1_log_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_log_v1_log_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Member) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Member) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Member) GetRole() v1.Role {
+	if x != nil {
+		return x.Role
+	}
+	return v1.Role(0)
+}
+
+func (x *Member) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Member) GetKeyDigest() []byte {
+	if x != nil {
+		return x.KeyDigest
+	}
+	return nil
+}
+
+func (x *Member) GetJoinedAt() int64 {
+	if x != nil {
+		return x.JoinedAt
+	}
+	return 0
+}
+
+func (x *Member) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
+type Invitation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// SHA-256 of the secret.
+	Digest  []byte  `protobuf:"bytes,1,opt,name=digest" json:"digest,omitempty"`
+	Role    v1.Role `protobuf:"varint,2,opt,name=role,enum=roost.v1.Role" json:"role,omitempty"`
+	Expires int64   `protobuf:"varint,3,opt,name=expires" json:"expires,omitempty"`
+	// 0 is any number.
+	UsesLeft      uint32 `protobuf:"varint,4,opt,name=uses_left,json=usesLeft" json:"uses_left,omitempty"`
+	IssuedBy      string `protobuf:"bytes,5,opt,name=issued_by,json=issuedBy" json:"issued_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Invitation) Reset() {
+	*x = Invitation{}
+	mi := &file_roost_log_v1_log_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Invitation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Invitation) ProtoMessage() {}
+
+func (x *Invitation) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_log_v1_log_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Invitation.ProtoReflect.Descriptor instead.
+func (*Invitation) Descriptor() ([]byte, []int) {
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Invitation) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Invitation) GetRole() v1.Role {
+	if x != nil {
+		return x.Role
+	}
+	return v1.Role(0)
+}
+
+func (x *Invitation) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
+func (x *Invitation) GetUsesLeft() uint32 {
+	if x != nil {
+		return x.UsesLeft
+	}
+	return 0
+}
+
+func (x *Invitation) GetIssuedBy() string {
+	if x != nil {
+		return x.IssuedBy
+	}
+	return ""
+}
+
 // Submit adds a submission. Applying it chooses the cluster number.
 type Submit struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
@@ -421,7 +760,7 @@ type Submit struct {
 
 func (x *Submit) Reset() {
 	*x = Submit{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[4]
+	mi := &file_roost_log_v1_log_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -433,7 +772,7 @@ func (x *Submit) String() string {
 func (*Submit) ProtoMessage() {}
 
 func (x *Submit) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[4]
+	mi := &file_roost_log_v1_log_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -446,7 +785,7 @@ func (x *Submit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Submit.ProtoReflect.Descriptor instead.
 func (*Submit) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{4}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Submit) GetSubmission() *Submission {
@@ -498,14 +837,16 @@ type Submission struct {
 	// A session that gave no time limit, and so may be shortened.
 	Elastic bool `protobuf:"varint,11,opt,name=elastic" json:"elastic,omitempty"`
 	// When its last job left the queue.
-	EndedAt       int64 `protobuf:"varint,12,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
+	EndedAt int64 `protobuf:"varint,12,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
+	// The member on whose own socket it was submitted; empty if it came with a token.
+	Origin        string `protobuf:"bytes,13,opt,name=origin" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Submission) Reset() {
 	*x = Submission{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[5]
+	mi := &file_roost_log_v1_log_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +858,7 @@ func (x *Submission) String() string {
 func (*Submission) ProtoMessage() {}
 
 func (x *Submission) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[5]
+	mi := &file_roost_log_v1_log_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +871,7 @@ func (x *Submission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Submission.ProtoReflect.Descriptor instead.
 func (*Submission) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{5}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Submission) GetCluster() uint64 {
@@ -617,6 +958,13 @@ func (x *Submission) GetEndedAt() int64 {
 	return 0
 }
 
+func (x *Submission) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
 type Launches struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	First         uint32                 `protobuf:"varint,1,opt,name=first" json:"first,omitempty"`
@@ -627,7 +975,7 @@ type Launches struct {
 
 func (x *Launches) Reset() {
 	*x = Launches{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[6]
+	mi := &file_roost_log_v1_log_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +987,7 @@ func (x *Launches) String() string {
 func (*Launches) ProtoMessage() {}
 
 func (x *Launches) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[6]
+	mi := &file_roost_log_v1_log_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +1000,7 @@ func (x *Launches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launches.ProtoReflect.Descriptor instead.
 func (*Launches) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{6}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Launches) GetFirst() uint32 {
@@ -679,7 +1027,7 @@ type Environment struct {
 
 func (x *Environment) Reset() {
 	*x = Environment{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[7]
+	mi := &file_roost_log_v1_log_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -691,7 +1039,7 @@ func (x *Environment) String() string {
 func (*Environment) ProtoMessage() {}
 
 func (x *Environment) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[7]
+	mi := &file_roost_log_v1_log_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -704,7 +1052,7 @@ func (x *Environment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Environment.ProtoReflect.Descriptor instead.
 func (*Environment) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{7}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Environment) GetDigest() []byte {
@@ -738,7 +1086,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[8]
+	mi := &file_roost_log_v1_log_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +1098,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[8]
+	mi := &file_roost_log_v1_log_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +1111,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{8}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Block) GetCluster() uint64 {
@@ -842,7 +1190,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[9]
+	mi := &file_roost_log_v1_log_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -854,7 +1202,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[9]
+	mi := &file_roost_log_v1_log_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -867,7 +1215,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{9}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Status) GetState() v1.JobState {
@@ -1010,7 +1358,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[10]
+	mi := &file_roost_log_v1_log_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1370,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[10]
+	mi := &file_roost_log_v1_log_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1383,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{10}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Attempt) GetId() uint64 {
@@ -1150,7 +1498,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[11]
+	mi := &file_roost_log_v1_log_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1162,7 +1510,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[11]
+	mi := &file_roost_log_v1_log_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1175,7 +1523,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{11}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -1237,7 +1585,7 @@ type Reservation struct {
 
 func (x *Reservation) Reset() {
 	*x = Reservation{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[12]
+	mi := &file_roost_log_v1_log_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1249,7 +1597,7 @@ func (x *Reservation) String() string {
 func (*Reservation) ProtoMessage() {}
 
 func (x *Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[12]
+	mi := &file_roost_log_v1_log_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1262,7 +1610,7 @@ func (x *Reservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
 func (*Reservation) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{12}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Reservation) GetId() uint64 {
@@ -1414,7 +1762,7 @@ type Series struct {
 
 func (x *Series) Reset() {
 	*x = Series{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[13]
+	mi := &file_roost_log_v1_log_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1774,7 @@ func (x *Series) String() string {
 func (*Series) ProtoMessage() {}
 
 func (x *Series) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[13]
+	mi := &file_roost_log_v1_log_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1787,7 @@ func (x *Series) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Series.ProtoReflect.Descriptor instead.
 func (*Series) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{13}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Series) GetId() uint64 {
@@ -1530,7 +1878,7 @@ type Prune struct {
 
 func (x *Prune) Reset() {
 	*x = Prune{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[14]
+	mi := &file_roost_log_v1_log_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1542,7 +1890,7 @@ func (x *Prune) String() string {
 func (*Prune) ProtoMessage() {}
 
 func (x *Prune) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[14]
+	mi := &file_roost_log_v1_log_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1555,7 +1903,7 @@ func (x *Prune) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prune.ProtoReflect.Descriptor instead.
 func (*Prune) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{14}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Prune) GetJobsBefore() int64 {
@@ -1588,7 +1936,7 @@ type Account struct {
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[15]
+	mi := &file_roost_log_v1_log_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1600,7 +1948,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[15]
+	mi := &file_roost_log_v1_log_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1613,7 +1961,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{15}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Account) GetUser() string {
@@ -1684,13 +2032,14 @@ type State struct {
 	Accounts        []*Account             `protobuf:"bytes,14,rep,name=accounts" json:"accounts,omitempty"`
 	Receipts        []*Receipt             `protobuf:"bytes,15,rep,name=receipts" json:"receipts,omitempty"`
 	Events          []*v1.Event            `protobuf:"bytes,16,rep,name=events" json:"events,omitempty"`
+	Trust           *Trust                 `protobuf:"bytes,17,opt,name=trust" json:"trust,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[16]
+	mi := &file_roost_log_v1_log_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1702,7 +2051,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[16]
+	mi := &file_roost_log_v1_log_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1715,7 +2064,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{16}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *State) GetIndex() uint64 {
@@ -1830,6 +2179,13 @@ func (x *State) GetEvents() []*v1.Event {
 	return nil
 }
 
+func (x *State) GetTrust() *Trust {
+	if x != nil {
+		return x.Trust
+	}
+	return nil
+}
+
 // HistoryRecord is one key of the history file.
 type HistoryRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1842,7 +2198,7 @@ type HistoryRecord struct {
 
 func (x *HistoryRecord) Reset() {
 	*x = HistoryRecord{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[17]
+	mi := &file_roost_log_v1_log_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1854,7 +2210,7 @@ func (x *HistoryRecord) String() string {
 func (*HistoryRecord) ProtoMessage() {}
 
 func (x *HistoryRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[17]
+	mi := &file_roost_log_v1_log_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1867,7 +2223,7 @@ func (x *HistoryRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRecord.ProtoReflect.Descriptor instead.
 func (*HistoryRecord) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{17}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *HistoryRecord) GetBucket() string {
@@ -1895,7 +2251,7 @@ var File_roost_log_v1_log_proto protoreflect.FileDescriptor
 
 const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
-	"\x16roost/log/v1/log.proto\x12\froost.log.v1\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\x1a\x1aroost/v1/reservation.proto\"\xf7\x03\n" +
+	"\x16roost/log/v1/log.proto\x12\froost.log.v1\x1a\x14roost/v1/admin.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\x1a\x1aroost/v1/reservation.proto\"\xa2\x04\n" +
 	"\x05Entry\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12/\n" +
@@ -1909,7 +2265,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x04jobs\x18\n" +
 	" \x03(\v2\x13.roost.log.v1.BlockR\x04jobs\x12)\n" +
 	"\x05prune\x18\v \x01(\v2\x13.roost.log.v1.PruneR\x05prune\x12'\n" +
-	"\x06events\x18\f \x03(\v2\x0f.roost.v1.EventR\x06events\"Y\n" +
+	"\x06events\x18\f \x03(\v2\x0f.roost.v1.EventR\x06events\x12)\n" +
+	"\x05trust\x18\r \x01(\v2\x13.roost.log.v1.TrustR\x05trust\"Y\n" +
 	"\aReceipt\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x14\n" +
@@ -1917,17 +2274,45 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x02at\x18\x04 \x01(\x03R\x02at\"P\n" +
 	"\x04Pool\x12\x1a\n" +
 	"\btimezone\x18\x01 \x01(\tR\btimezone\x12,\n" +
-	"\x12boot_policy_digest\x18\x02 \x01(\fR\x10bootPolicyDigest\"G\n" +
+	"\x12boot_policy_digest\x18\x02 \x01(\fR\x10bootPolicyDigest\"\x91\x01\n" +
 	"\x04Node\x12+\n" +
 	"\amachine\x18\x01 \x01(\v2\x11.roost.v1.MachineR\amachine\x12\x12\n" +
-	"\x04lost\x18\x02 \x01(\bR\x04lost\"\xc2\x01\n" +
+	"\x04lost\x18\x02 \x01(\bR\x04lost\x12\x18\n" +
+	"\adrained\x18\x03 \x01(\tR\adrained\x12\x14\n" +
+	"\x05lease\x18\x04 \x01(\x03R\x05lease\x12\x18\n" +
+	"\aremoved\x18\x05 \x01(\bR\aremoved\"\x80\x02\n" +
+	"\x05Trust\x125\n" +
+	"\tauthority\x18\x01 \x01(\v2\x17.roost.log.v1.AuthorityR\tauthority\x12.\n" +
+	"\amembers\x18\x02 \x03(\v2\x14.roost.log.v1.MemberR\amembers\x12:\n" +
+	"\vinvitations\x18\x03 \x03(\v2\x18.roost.log.v1.InvitationR\vinvitations\x12'\n" +
+	"\x06tokens\x18\x04 \x03(\v2\x0f.roost.v1.TokenR\x06tokens\x12+\n" +
+	"\x05audit\x18\x05 \x03(\v2\x15.roost.v1.AuditRecordR\x05audit\"?\n" +
+	"\tAuthority\x12 \n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\fR\x03key\"\xc0\x01\n" +
+	"\x06Member\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\"\n" +
+	"\x04role\x18\x03 \x01(\x0e2\x0e.roost.v1.RoleR\x04role\x12\x18\n" +
+	"\aaddress\x18\x04 \x01(\tR\aaddress\x12\x1d\n" +
+	"\n" +
+	"key_digest\x18\x05 \x01(\fR\tkeyDigest\x12\x1b\n" +
+	"\tjoined_at\x18\x06 \x01(\x03R\bjoinedAt\x12\x18\n" +
+	"\aremoved\x18\a \x01(\bR\aremoved\"\x9c\x01\n" +
+	"\n" +
+	"Invitation\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\"\n" +
+	"\x04role\x18\x02 \x01(\x0e2\x0e.roost.v1.RoleR\x04role\x12\x18\n" +
+	"\aexpires\x18\x03 \x01(\x03R\aexpires\x12\x1b\n" +
+	"\tuses_left\x18\x04 \x01(\rR\busesLeft\x12\x1b\n" +
+	"\tissued_by\x18\x05 \x01(\tR\bissuedBy\"\xc2\x01\n" +
 	"\x06Submit\x128\n" +
 	"\n" +
 	"submission\x18\x01 \x01(\v2\x18.roost.log.v1.SubmissionR\n" +
 	"submission\x12+\n" +
 	"\x06blocks\x18\x02 \x03(\v2\x13.roost.log.v1.BlockR\x06blocks\x12 \n" +
 	"\venvironment\x18\x03 \x03(\tR\venvironment\x12/\n" +
-	"\x13cluster_placeholder\x18\x04 \x01(\tR\x12clusterPlaceholder\"\xa4\x03\n" +
+	"\x13cluster_placeholder\x18\x04 \x01(\tR\x12clusterPlaceholder\"\xbc\x03\n" +
 	"\n" +
 	"Submission\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x14\n" +
@@ -1942,7 +2327,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\tbroken_by\x18\n" +
 	" \x01(\v2\x10.roost.v1.JobRefR\bbrokenBy\x12\x18\n" +
 	"\aelastic\x18\v \x01(\bR\aelastic\x12\x19\n" +
-	"\bended_at\x18\f \x01(\x03R\aendedAt\"J\n" +
+	"\bended_at\x18\f \x01(\x03R\aendedAt\x12\x16\n" +
+	"\x06origin\x18\r \x01(\tR\x06origin\"J\n" +
 	"\bLaunches\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12(\n" +
 	"\x06launch\x18\x02 \x01(\v2\x10.roost.v1.LaunchR\x06launch\"C\n" +
@@ -2048,7 +2434,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x04held\x18\x04 \x01(\x03R\x04held\x12\x19\n" +
 	"\blast_run\x18\x05 \x01(\x03R\alastRun\x12&\n" +
 	"\x0frun_before_last\x18\x06 \x01(\x03R\rrunBeforeLast\x12\x1b\n" +
-	"\tserved_at\x18\a \x01(\x03R\bservedAt\"\xc9\x05\n" +
+	"\tserved_at\x18\a \x01(\x03R\bservedAt\"\xf4\x05\n" +
 	"\x05State\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12&\n" +
@@ -2066,7 +2452,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x06blocks\x18\r \x03(\v2\x13.roost.log.v1.BlockR\x06blocks\x121\n" +
 	"\baccounts\x18\x0e \x03(\v2\x15.roost.log.v1.AccountR\baccounts\x121\n" +
 	"\breceipts\x18\x0f \x03(\v2\x15.roost.log.v1.ReceiptR\breceipts\x12'\n" +
-	"\x06events\x18\x10 \x03(\v2\x0f.roost.v1.EventR\x06events\"O\n" +
+	"\x06events\x18\x10 \x03(\v2\x0f.roost.v1.EventR\x06events\x12)\n" +
+	"\x05trust\x18\x11 \x01(\v2\x13.roost.log.v1.TrustR\x05trust\"O\n" +
 	"\rHistoryRecord\x12\x16\n" +
 	"\x06bucket\x18\x01 \x01(\tR\x06bucket\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x14\n" +
@@ -2095,81 +2482,97 @@ func file_roost_log_v1_log_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_log_v1_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_roost_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_roost_log_v1_log_proto_goTypes = []any{
 	(Cause)(0),               // 0: roost.log.v1.Cause
 	(*Entry)(nil),            // 1: roost.log.v1.Entry
 	(*Receipt)(nil),          // 2: roost.log.v1.Receipt
 	(*Pool)(nil),             // 3: roost.log.v1.Pool
 	(*Node)(nil),             // 4: roost.log.v1.Node
-	(*Submit)(nil),           // 5: roost.log.v1.Submit
-	(*Submission)(nil),       // 6: roost.log.v1.Submission
-	(*Launches)(nil),         // 7: roost.log.v1.Launches
-	(*Environment)(nil),      // 8: roost.log.v1.Environment
-	(*Block)(nil),            // 9: roost.log.v1.Block
-	(*Status)(nil),           // 10: roost.log.v1.Status
-	(*Attempt)(nil),          // 11: roost.log.v1.Attempt
-	(*Stop)(nil),             // 12: roost.log.v1.Stop
-	(*Reservation)(nil),      // 13: roost.log.v1.Reservation
-	(*Series)(nil),           // 14: roost.log.v1.Series
-	(*Prune)(nil),            // 15: roost.log.v1.Prune
-	(*Account)(nil),          // 16: roost.log.v1.Account
-	(*State)(nil),            // 17: roost.log.v1.State
-	(*HistoryRecord)(nil),    // 18: roost.log.v1.HistoryRecord
-	(*v1.PolicyVersion)(nil), // 19: roost.v1.PolicyVersion
-	(*v1.Event)(nil),         // 20: roost.v1.Event
-	(*v1.Machine)(nil),       // 21: roost.v1.Machine
-	(v1.JobClass)(0),         // 22: roost.v1.JobClass
-	(*v1.JobRef)(nil),        // 23: roost.v1.JobRef
-	(*v1.Launch)(nil),        // 24: roost.v1.Launch
-	(*v1.Terms)(nil),         // 25: roost.v1.Terms
-	(v1.JobState)(0),         // 26: roost.v1.JobState
-	(v1.ReservationState)(0), // 27: roost.v1.ReservationState
-	(*v1.Caller)(nil),        // 28: roost.v1.Caller
+	(*Trust)(nil),            // 5: roost.log.v1.Trust
+	(*Authority)(nil),        // 6: roost.log.v1.Authority
+	(*Member)(nil),           // 7: roost.log.v1.Member
+	(*Invitation)(nil),       // 8: roost.log.v1.Invitation
+	(*Submit)(nil),           // 9: roost.log.v1.Submit
+	(*Submission)(nil),       // 10: roost.log.v1.Submission
+	(*Launches)(nil),         // 11: roost.log.v1.Launches
+	(*Environment)(nil),      // 12: roost.log.v1.Environment
+	(*Block)(nil),            // 13: roost.log.v1.Block
+	(*Status)(nil),           // 14: roost.log.v1.Status
+	(*Attempt)(nil),          // 15: roost.log.v1.Attempt
+	(*Stop)(nil),             // 16: roost.log.v1.Stop
+	(*Reservation)(nil),      // 17: roost.log.v1.Reservation
+	(*Series)(nil),           // 18: roost.log.v1.Series
+	(*Prune)(nil),            // 19: roost.log.v1.Prune
+	(*Account)(nil),          // 20: roost.log.v1.Account
+	(*State)(nil),            // 21: roost.log.v1.State
+	(*HistoryRecord)(nil),    // 22: roost.log.v1.HistoryRecord
+	(*v1.PolicyVersion)(nil), // 23: roost.v1.PolicyVersion
+	(*v1.Event)(nil),         // 24: roost.v1.Event
+	(*v1.Machine)(nil),       // 25: roost.v1.Machine
+	(*v1.Token)(nil),         // 26: roost.v1.Token
+	(*v1.AuditRecord)(nil),   // 27: roost.v1.AuditRecord
+	(v1.Role)(0),             // 28: roost.v1.Role
+	(v1.JobClass)(0),         // 29: roost.v1.JobClass
+	(*v1.JobRef)(nil),        // 30: roost.v1.JobRef
+	(*v1.Launch)(nil),        // 31: roost.v1.Launch
+	(*v1.Terms)(nil),         // 32: roost.v1.Terms
+	(v1.JobState)(0),         // 33: roost.v1.JobState
+	(v1.ReservationState)(0), // 34: roost.v1.ReservationState
+	(*v1.Caller)(nil),        // 35: roost.v1.Caller
 }
 var file_roost_log_v1_log_proto_depIdxs = []int32{
 	2,  // 0: roost.log.v1.Entry.receipt:type_name -> roost.log.v1.Receipt
 	3,  // 1: roost.log.v1.Entry.pool:type_name -> roost.log.v1.Pool
-	19, // 2: roost.log.v1.Entry.policy:type_name -> roost.v1.PolicyVersion
+	23, // 2: roost.log.v1.Entry.policy:type_name -> roost.v1.PolicyVersion
 	4,  // 3: roost.log.v1.Entry.nodes:type_name -> roost.log.v1.Node
-	14, // 4: roost.log.v1.Entry.series:type_name -> roost.log.v1.Series
-	13, // 5: roost.log.v1.Entry.reservations:type_name -> roost.log.v1.Reservation
-	5,  // 6: roost.log.v1.Entry.submit:type_name -> roost.log.v1.Submit
-	9,  // 7: roost.log.v1.Entry.jobs:type_name -> roost.log.v1.Block
-	15, // 8: roost.log.v1.Entry.prune:type_name -> roost.log.v1.Prune
-	20, // 9: roost.log.v1.Entry.events:type_name -> roost.v1.Event
-	21, // 10: roost.log.v1.Node.machine:type_name -> roost.v1.Machine
-	6,  // 11: roost.log.v1.Submit.submission:type_name -> roost.log.v1.Submission
-	9,  // 12: roost.log.v1.Submit.blocks:type_name -> roost.log.v1.Block
-	22, // 13: roost.log.v1.Submission.class:type_name -> roost.v1.JobClass
-	7,  // 14: roost.log.v1.Submission.launches:type_name -> roost.log.v1.Launches
-	23, // 15: roost.log.v1.Submission.after:type_name -> roost.v1.JobRef
-	23, // 16: roost.log.v1.Submission.broken_by:type_name -> roost.v1.JobRef
-	24, // 17: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
-	25, // 18: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
-	10, // 19: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
-	26, // 20: roost.log.v1.Status.state:type_name -> roost.v1.JobState
-	11, // 21: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
-	12, // 22: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
-	0,  // 23: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
-	27, // 24: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
-	28, // 25: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
-	3,  // 26: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
-	19, // 27: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
-	4,  // 28: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
-	14, // 29: roost.log.v1.State.series:type_name -> roost.log.v1.Series
-	13, // 30: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
-	8,  // 31: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
-	6,  // 32: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
-	9,  // 33: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
-	16, // 34: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
-	2,  // 35: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
-	20, // 36: roost.log.v1.State.events:type_name -> roost.v1.Event
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	18, // 4: roost.log.v1.Entry.series:type_name -> roost.log.v1.Series
+	17, // 5: roost.log.v1.Entry.reservations:type_name -> roost.log.v1.Reservation
+	9,  // 6: roost.log.v1.Entry.submit:type_name -> roost.log.v1.Submit
+	13, // 7: roost.log.v1.Entry.jobs:type_name -> roost.log.v1.Block
+	19, // 8: roost.log.v1.Entry.prune:type_name -> roost.log.v1.Prune
+	24, // 9: roost.log.v1.Entry.events:type_name -> roost.v1.Event
+	5,  // 10: roost.log.v1.Entry.trust:type_name -> roost.log.v1.Trust
+	25, // 11: roost.log.v1.Node.machine:type_name -> roost.v1.Machine
+	6,  // 12: roost.log.v1.Trust.authority:type_name -> roost.log.v1.Authority
+	7,  // 13: roost.log.v1.Trust.members:type_name -> roost.log.v1.Member
+	8,  // 14: roost.log.v1.Trust.invitations:type_name -> roost.log.v1.Invitation
+	26, // 15: roost.log.v1.Trust.tokens:type_name -> roost.v1.Token
+	27, // 16: roost.log.v1.Trust.audit:type_name -> roost.v1.AuditRecord
+	28, // 17: roost.log.v1.Member.role:type_name -> roost.v1.Role
+	28, // 18: roost.log.v1.Invitation.role:type_name -> roost.v1.Role
+	10, // 19: roost.log.v1.Submit.submission:type_name -> roost.log.v1.Submission
+	13, // 20: roost.log.v1.Submit.blocks:type_name -> roost.log.v1.Block
+	29, // 21: roost.log.v1.Submission.class:type_name -> roost.v1.JobClass
+	11, // 22: roost.log.v1.Submission.launches:type_name -> roost.log.v1.Launches
+	30, // 23: roost.log.v1.Submission.after:type_name -> roost.v1.JobRef
+	30, // 24: roost.log.v1.Submission.broken_by:type_name -> roost.v1.JobRef
+	31, // 25: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
+	32, // 26: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
+	14, // 27: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
+	33, // 28: roost.log.v1.Status.state:type_name -> roost.v1.JobState
+	15, // 29: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
+	16, // 30: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
+	0,  // 31: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
+	34, // 32: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
+	35, // 33: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
+	3,  // 34: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
+	23, // 35: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
+	4,  // 36: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
+	18, // 37: roost.log.v1.State.series:type_name -> roost.log.v1.Series
+	17, // 38: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
+	12, // 39: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
+	10, // 40: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
+	13, // 41: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
+	20, // 42: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
+	2,  // 43: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
+	24, // 44: roost.log.v1.State.events:type_name -> roost.v1.Event
+	5,  // 45: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
+	46, // [46:46] is the sub-list for method output_type
+	46, // [46:46] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_roost_log_v1_log_proto_init() }
@@ -2183,7 +2586,7 @@ func file_roost_log_v1_log_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_log_v1_log_proto_rawDesc), len(file_roost_log_v1_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -46,33 +46,37 @@ const (
 	Outcome_OUTCOME_IDLE Outcome = 8
 	// The node stopped it at its unattached timeout.
 	Outcome_OUTCOME_UNATTACHED Outcome = 9
+	// The node stopped it because the node's lease ran out.
+	Outcome_OUTCOME_LEASE_EXPIRED Outcome = 10
 )
 
 // Enum value maps for Outcome.
 var (
 	Outcome_name = map[int32]string{
-		0: "OUTCOME_UNSPECIFIED",
-		1: "OUTCOME_EXITED",
-		2: "OUTCOME_STOPPED",
-		3: "OUTCOME_SHUT_DOWN",
-		4: "OUTCOME_BAD_LAUNCH",
-		5: "OUTCOME_NODE_FAULT",
-		6: "OUTCOME_LOST",
-		7: "OUTCOME_NOT_BEGUN",
-		8: "OUTCOME_IDLE",
-		9: "OUTCOME_UNATTACHED",
+		0:  "OUTCOME_UNSPECIFIED",
+		1:  "OUTCOME_EXITED",
+		2:  "OUTCOME_STOPPED",
+		3:  "OUTCOME_SHUT_DOWN",
+		4:  "OUTCOME_BAD_LAUNCH",
+		5:  "OUTCOME_NODE_FAULT",
+		6:  "OUTCOME_LOST",
+		7:  "OUTCOME_NOT_BEGUN",
+		8:  "OUTCOME_IDLE",
+		9:  "OUTCOME_UNATTACHED",
+		10: "OUTCOME_LEASE_EXPIRED",
 	}
 	Outcome_value = map[string]int32{
-		"OUTCOME_UNSPECIFIED": 0,
-		"OUTCOME_EXITED":      1,
-		"OUTCOME_STOPPED":     2,
-		"OUTCOME_SHUT_DOWN":   3,
-		"OUTCOME_BAD_LAUNCH":  4,
-		"OUTCOME_NODE_FAULT":  5,
-		"OUTCOME_LOST":        6,
-		"OUTCOME_NOT_BEGUN":   7,
-		"OUTCOME_IDLE":        8,
-		"OUTCOME_UNATTACHED":  9,
+		"OUTCOME_UNSPECIFIED":   0,
+		"OUTCOME_EXITED":        1,
+		"OUTCOME_STOPPED":       2,
+		"OUTCOME_SHUT_DOWN":     3,
+		"OUTCOME_BAD_LAUNCH":    4,
+		"OUTCOME_NODE_FAULT":    5,
+		"OUTCOME_LOST":          6,
+		"OUTCOME_NOT_BEGUN":     7,
+		"OUTCOME_IDLE":          8,
+		"OUTCOME_UNATTACHED":    9,
+		"OUTCOME_LEASE_EXPIRED": 10,
 	}
 )
 
@@ -110,6 +114,7 @@ type ConnectRequest struct {
 	//	*ConnectRequest_Hello
 	//	*ConnectRequest_Result
 	//	*ConnectRequest_Warning
+	//	*ConnectRequest_Renew
 	Message       isConnectRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -179,6 +184,15 @@ func (x *ConnectRequest) GetWarning() *Warning {
 	return nil
 }
 
+func (x *ConnectRequest) GetRenew() *Renew {
+	if x != nil {
+		if x, ok := x.Message.(*ConnectRequest_Renew); ok {
+			return x.Renew
+		}
+	}
+	return nil
+}
+
 type isConnectRequest_Message interface {
 	isConnectRequest_Message()
 }
@@ -196,11 +210,111 @@ type ConnectRequest_Warning struct {
 	Warning *Warning `protobuf:"bytes,3,opt,name=warning,oneof"`
 }
 
+type ConnectRequest_Renew struct {
+	Renew *Renew `protobuf:"bytes,4,opt,name=renew,oneof"`
+}
+
 func (*ConnectRequest_Hello) isConnectRequest_Message() {}
 
 func (*ConnectRequest_Result) isConnectRequest_Message() {}
 
 func (*ConnectRequest_Warning) isConnectRequest_Message() {}
+
+func (*ConnectRequest_Renew) isConnectRequest_Message() {}
+
+// Renew asks for a new lease, and says that the starter holds the last one. It is answered by a
+// Lease, and no other is sent until then.
+type Renew struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Renew) Reset() {
+	*x = Renew{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Renew) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Renew) ProtoMessage() {}
+
+func (x *Renew) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Renew.ProtoReflect.Descriptor instead.
+func (*Renew) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{1}
+}
+
+// Lease lets a node run jobs. When it runs out the node stops them all, each with its grace, and
+// starts none until it has another. The negotiator requeues them only after that.
+type Lease struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counted on CLOCK_BOOTTIME from when the node sent the Hello or Renew that this answers.
+	Length *durationpb.Duration `protobuf:"bytes,1,opt,name=length" json:"length,omitempty"`
+	// When to send the next Renew. After three times this without an answer, the node connects again.
+	RenewAfter    *durationpb.Duration `protobuf:"bytes,2,opt,name=renew_after,json=renewAfter" json:"renew_after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lease) Reset() {
+	*x = Lease{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lease) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lease) ProtoMessage() {}
+
+func (x *Lease) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lease.ProtoReflect.Descriptor instead.
+func (*Lease) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Lease) GetLength() *durationpb.Duration {
+	if x != nil {
+		return x.Length
+	}
+	return nil
+}
+
+func (x *Lease) GetRenewAfter() *durationpb.Duration {
+	if x != nil {
+		return x.RenewAfter
+	}
+	return nil
+}
 
 // Warning says that the node will end an attempt unless something changes. It is sent at most once.
 type Warning struct {
@@ -214,7 +328,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	mi := &file_roost_node_v1_node_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -226,7 +340,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	mi := &file_roost_node_v1_node_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -239,7 +353,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{1}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Warning) GetAttempt() uint64 {
@@ -271,7 +385,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[2]
+	mi := &file_roost_node_v1_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -283,7 +397,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[2]
+	mi := &file_roost_node_v1_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -296,7 +410,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{2}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Hello) GetMachine() *v1.Machine {
@@ -330,6 +444,7 @@ type ConnectResponse struct {
 	//	*ConnectResponse_Ack
 	//	*ConnectResponse_ReadOutput
 	//	*ConnectResponse_OpenChannel
+	//	*ConnectResponse_Lease
 	Message       isConnectResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -337,7 +452,7 @@ type ConnectResponse struct {
 
 func (x *ConnectResponse) Reset() {
 	*x = ConnectResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	mi := &file_roost_node_v1_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -349,7 +464,7 @@ func (x *ConnectResponse) String() string {
 func (*ConnectResponse) ProtoMessage() {}
 
 func (x *ConnectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	mi := &file_roost_node_v1_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -362,7 +477,7 @@ func (x *ConnectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnectResponse.ProtoReflect.Descriptor instead.
 func (*ConnectResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{3}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ConnectResponse) GetMessage() isConnectResponse_Message {
@@ -426,6 +541,15 @@ func (x *ConnectResponse) GetOpenChannel() *OpenChannel {
 	return nil
 }
 
+func (x *ConnectResponse) GetLease() *Lease {
+	if x != nil {
+		if x, ok := x.Message.(*ConnectResponse_Lease); ok {
+			return x.Lease
+		}
+	}
+	return nil
+}
+
 type isConnectResponse_Message interface {
 	isConnectResponse_Message()
 }
@@ -454,6 +578,10 @@ type ConnectResponse_OpenChannel struct {
 	OpenChannel *OpenChannel `protobuf:"bytes,6,opt,name=open_channel,json=openChannel,oneof"`
 }
 
+type ConnectResponse_Lease struct {
+	Lease *Lease `protobuf:"bytes,7,opt,name=lease,oneof"`
+}
+
 func (*ConnectResponse_Welcome) isConnectResponse_Message() {}
 
 func (*ConnectResponse_Start) isConnectResponse_Message() {}
@@ -466,20 +594,24 @@ func (*ConnectResponse_ReadOutput) isConnectResponse_Message() {}
 
 func (*ConnectResponse_OpenChannel) isConnectResponse_Message() {}
 
+func (*ConnectResponse_Lease) isConnectResponse_Message() {}
+
 // Welcome accepts a node. It is sent again when its settings change.
 type Welcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The leader's Raft term. A node hangs up on a term lower than one that it has seen.
 	Term uint64 `protobuf:"varint,1,opt,name=term" json:"term,omitempty"`
 	// How long the node keeps output after it was last written.
-	KeepOutput    *durationpb.Duration `protobuf:"bytes,2,opt,name=keep_output,json=keepOutput" json:"keep_output,omitempty"`
+	KeepOutput *durationpb.Duration `protobuf:"bytes,2,opt,name=keep_output,json=keepOutput" json:"keep_output,omitempty"`
+	// In the first Welcome of a connection only.
+	Lease         *Lease `protobuf:"bytes,3,opt,name=lease" json:"lease,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[4]
+	mi := &file_roost_node_v1_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +623,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[4]
+	mi := &file_roost_node_v1_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +636,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{4}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Welcome) GetTerm() uint64 {
@@ -521,6 +653,13 @@ func (x *Welcome) GetKeepOutput() *durationpb.Duration {
 	return nil
 }
 
+func (x *Welcome) GetLease() *Lease {
+	if x != nil {
+		return x.Lease
+	}
+	return nil
+}
+
 // Attempt identifies one run of a job.
 type Attempt struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -531,14 +670,16 @@ type Attempt struct {
 	// ROOST_ATTEMPT, from 1.
 	Number uint32 `protobuf:"varint,4,opt,name=number" json:"number,omitempty"`
 	// A user name, which the node looks up for itself.
-	Owner         string `protobuf:"bytes,5,opt,name=owner" json:"owner,omitempty"`
+	Owner string `protobuf:"bytes,5,opt,name=owner" json:"owner,omitempty"`
+	// The member on whose own socket the job was submitted; empty if it came with a token.
+	Origin        string `protobuf:"bytes,6,opt,name=origin" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[5]
+	mi := &file_roost_node_v1_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +691,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[5]
+	mi := &file_roost_node_v1_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +704,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{5}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Attempt) GetId() uint64 {
@@ -601,6 +742,13 @@ func (x *Attempt) GetOwner() string {
 	return ""
 }
 
+func (x *Attempt) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
 // Start orders an attempt that is already committed. A repeat does nothing.
 type Start struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -623,7 +771,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[6]
+	mi := &file_roost_node_v1_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +783,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[6]
+	mi := &file_roost_node_v1_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +796,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{6}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Start) GetAttempt() *Attempt {
@@ -723,7 +871,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[7]
+	mi := &file_roost_node_v1_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -735,7 +883,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[7]
+	mi := &file_roost_node_v1_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -748,7 +896,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{7}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Stop) GetSignalIn() *durationpb.Duration {
@@ -797,7 +945,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	mi := &file_roost_node_v1_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +957,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	mi := &file_roost_node_v1_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +970,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{8}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Notice) GetIn() *durationpb.Duration {
@@ -851,7 +999,7 @@ type SetStop struct {
 
 func (x *SetStop) Reset() {
 	*x = SetStop{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[9]
+	mi := &file_roost_node_v1_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -863,7 +1011,7 @@ func (x *SetStop) String() string {
 func (*SetStop) ProtoMessage() {}
 
 func (x *SetStop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[9]
+	mi := &file_roost_node_v1_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -876,7 +1024,7 @@ func (x *SetStop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStop.ProtoReflect.Descriptor instead.
 func (*SetStop) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{9}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SetStop) GetAttempt() uint64 {
@@ -903,7 +1051,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[10]
+	mi := &file_roost_node_v1_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +1063,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[10]
+	mi := &file_roost_node_v1_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +1076,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{10}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Ack) GetAttempts() []uint64 {
@@ -958,7 +1106,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[11]
+	mi := &file_roost_node_v1_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1118,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[11]
+	mi := &file_roost_node_v1_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1131,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{11}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Result) GetAttempt() uint64 {
@@ -1052,7 +1200,7 @@ type ReadOutput struct {
 
 func (x *ReadOutput) Reset() {
 	*x = ReadOutput{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[12]
+	mi := &file_roost_node_v1_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1064,7 +1212,7 @@ func (x *ReadOutput) String() string {
 func (*ReadOutput) ProtoMessage() {}
 
 func (x *ReadOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[12]
+	mi := &file_roost_node_v1_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1077,7 +1225,7 @@ func (x *ReadOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOutput.ProtoReflect.Descriptor instead.
 func (*ReadOutput) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{12}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReadOutput) GetToken() uint64 {
@@ -1136,7 +1284,7 @@ type SendOutputRequest struct {
 
 func (x *SendOutputRequest) Reset() {
 	*x = SendOutputRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[13]
+	mi := &file_roost_node_v1_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1296,7 @@ func (x *SendOutputRequest) String() string {
 func (*SendOutputRequest) ProtoMessage() {}
 
 func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[13]
+	mi := &file_roost_node_v1_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1309,7 @@ func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputRequest.ProtoReflect.Descriptor instead.
 func (*SendOutputRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{13}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SendOutputRequest) GetMessage() isSendOutputRequest_Message {
@@ -1230,7 +1378,7 @@ type SendOutputResponse struct {
 
 func (x *SendOutputResponse) Reset() {
 	*x = SendOutputResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[14]
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1390,7 @@ func (x *SendOutputResponse) String() string {
 func (*SendOutputResponse) ProtoMessage() {}
 
 func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[14]
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1403,7 @@ func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputResponse.ProtoReflect.Descriptor instead.
 func (*SendOutputResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{14}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{16}
 }
 
 // OpenChannel orders the node to call Channel.
@@ -1271,7 +1419,7 @@ type OpenChannel struct {
 
 func (x *OpenChannel) Reset() {
 	*x = OpenChannel{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[15]
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1283,7 +1431,7 @@ func (x *OpenChannel) String() string {
 func (*OpenChannel) ProtoMessage() {}
 
 func (x *OpenChannel) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[15]
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1296,7 +1444,7 @@ func (x *OpenChannel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenChannel.ProtoReflect.Descriptor instead.
 func (*OpenChannel) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{15}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *OpenChannel) GetToken() uint64 {
@@ -1334,7 +1482,7 @@ type ChannelRequest struct {
 
 func (x *ChannelRequest) Reset() {
 	*x = ChannelRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	mi := &file_roost_node_v1_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1346,7 +1494,7 @@ func (x *ChannelRequest) String() string {
 func (*ChannelRequest) ProtoMessage() {}
 
 func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	mi := &file_roost_node_v1_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +1507,7 @@ func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelRequest.ProtoReflect.Descriptor instead.
 func (*ChannelRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{16}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ChannelRequest) GetMessage() isChannelRequest_Message {
@@ -1429,7 +1577,7 @@ type ChannelResponse struct {
 
 func (x *ChannelResponse) Reset() {
 	*x = ChannelResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	mi := &file_roost_node_v1_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1441,7 +1589,7 @@ func (x *ChannelResponse) String() string {
 func (*ChannelResponse) ProtoMessage() {}
 
 func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	mi := &file_roost_node_v1_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1454,7 +1602,7 @@ func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelResponse.ProtoReflect.Descriptor instead.
 func (*ChannelResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{17}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ChannelResponse) GetInput() *v1.OpenChannelRequest {
@@ -1468,12 +1616,18 @@ var File_roost_node_v1_node_proto protoreflect.FileDescriptor
 
 const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x18roost/node/v1/node.proto\x12\rroost.node.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x12roost/v1/api.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\"\xae\x01\n" +
+	"\x18roost/node/v1/node.proto\x12\rroost.node.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x12roost/v1/api.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\"\xdc\x01\n" +
 	"\x0eConnectRequest\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.roost.node.v1.HelloH\x00R\x05hello\x12/\n" +
 	"\x06result\x18\x02 \x01(\v2\x15.roost.node.v1.ResultH\x00R\x06result\x122\n" +
-	"\awarning\x18\x03 \x01(\v2\x16.roost.node.v1.WarningH\x00R\awarningB\t\n" +
-	"\amessage\"7\n" +
+	"\awarning\x18\x03 \x01(\v2\x16.roost.node.v1.WarningH\x00R\awarning\x12,\n" +
+	"\x05renew\x18\x04 \x01(\v2\x14.roost.node.v1.RenewH\x00R\x05renewB\t\n" +
+	"\amessage\"\a\n" +
+	"\x05Renew\"v\n" +
+	"\x05Lease\x121\n" +
+	"\x06length\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x06length\x12:\n" +
+	"\vrenew_after\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\n" +
+	"renewAfter\"7\n" +
 	"\aWarning\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"o\n" +
@@ -1481,7 +1635,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\amachine\x18\x01 \x01(\v2\x11.roost.v1.MachineR\amachine\x12\x1d\n" +
 	"\n" +
 	"starter_id\x18\x02 \x01(\tR\tstarterId\x12\x1a\n" +
-	"\battempts\x18\x03 \x03(\x04R\battempts\"\xda\x02\n" +
+	"\battempts\x18\x03 \x03(\x04R\battempts\"\x88\x03\n" +
 	"\x0fConnectResponse\x122\n" +
 	"\awelcome\x18\x01 \x01(\v2\x16.roost.node.v1.WelcomeH\x00R\awelcome\x12,\n" +
 	"\x05start\x18\x02 \x01(\v2\x14.roost.node.v1.StartH\x00R\x05start\x123\n" +
@@ -1489,18 +1643,21 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x03ack\x18\x04 \x01(\v2\x12.roost.node.v1.AckH\x00R\x03ack\x12<\n" +
 	"\vread_output\x18\x05 \x01(\v2\x19.roost.node.v1.ReadOutputH\x00R\n" +
 	"readOutput\x12?\n" +
-	"\fopen_channel\x18\x06 \x01(\v2\x1a.roost.node.v1.OpenChannelH\x00R\vopenChannelB\t\n" +
-	"\amessage\"Y\n" +
+	"\fopen_channel\x18\x06 \x01(\v2\x1a.roost.node.v1.OpenChannelH\x00R\vopenChannel\x12,\n" +
+	"\x05lease\x18\a \x01(\v2\x14.roost.node.v1.LeaseH\x00R\x05leaseB\t\n" +
+	"\amessage\"\x85\x01\n" +
 	"\aWelcome\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12:\n" +
 	"\vkeep_output\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\n" +
-	"keepOutput\"u\n" +
+	"keepOutput\x12*\n" +
+	"\x05lease\x18\x03 \x01(\v2\x14.roost.node.v1.LeaseR\x05lease\"\x8d\x01\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\x04R\acluster\x12\x12\n" +
 	"\x04proc\x18\x03 \x01(\rR\x04proc\x12\x16\n" +
 	"\x06number\x18\x04 \x01(\rR\x06number\x12\x14\n" +
-	"\x05owner\x18\x05 \x01(\tR\x05owner\"\x89\x03\n" +
+	"\x05owner\x18\x05 \x01(\tR\x05owner\x12\x16\n" +
+	"\x06origin\x18\x06 \x01(\tR\x06origin\"\x89\x03\n" +
 	"\x05Start\x120\n" +
 	"\aattempt\x18\x01 \x01(\v2\x16.roost.node.v1.AttemptR\aattempt\x12(\n" +
 	"\x06launch\x18\x02 \x01(\v2\x10.roost.v1.LaunchR\x06launch\x12!\n" +
@@ -1557,7 +1714,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x05error\x18\x03 \x01(\tH\x00R\x05errorB\t\n" +
 	"\amessage\"E\n" +
 	"\x0fChannelResponse\x122\n" +
-	"\x05input\x18\x01 \x01(\v2\x1c.roost.v1.OpenChannelRequestR\x05input*\xe5\x01\n" +
+	"\x05input\x18\x01 \x01(\v2\x1c.roost.v1.OpenChannelRequestR\x05input*\x80\x02\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eOUTCOME_EXITED\x10\x01\x12\x13\n" +
@@ -1568,7 +1725,9 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\fOUTCOME_LOST\x10\x06\x12\x15\n" +
 	"\x11OUTCOME_NOT_BEGUN\x10\a\x12\x10\n" +
 	"\fOUTCOME_IDLE\x10\b\x12\x16\n" +
-	"\x12OUTCOME_UNATTACHED\x10\t2\xfe\x01\n" +
+	"\x12OUTCOME_UNATTACHED\x10\t\x12\x19\n" +
+	"\x15OUTCOME_LEASE_EXPIRED\x10\n" +
+	"2\xfe\x01\n" +
 	"\vNodeService\x12L\n" +
 	"\aConnect\x12\x1d.roost.node.v1.ConnectRequest\x1a\x1e.roost.node.v1.ConnectResponse(\x010\x01\x12S\n" +
 	"\n" +
@@ -1588,81 +1747,88 @@ func file_roost_node_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_node_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_roost_node_v1_node_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: roost.node.v1.Outcome
 	(*ConnectRequest)(nil),         // 1: roost.node.v1.ConnectRequest
-	(*Warning)(nil),                // 2: roost.node.v1.Warning
-	(*Hello)(nil),                  // 3: roost.node.v1.Hello
-	(*ConnectResponse)(nil),        // 4: roost.node.v1.ConnectResponse
-	(*Welcome)(nil),                // 5: roost.node.v1.Welcome
-	(*Attempt)(nil),                // 6: roost.node.v1.Attempt
-	(*Start)(nil),                  // 7: roost.node.v1.Start
-	(*Stop)(nil),                   // 8: roost.node.v1.Stop
-	(*Notice)(nil),                 // 9: roost.node.v1.Notice
-	(*SetStop)(nil),                // 10: roost.node.v1.SetStop
-	(*Ack)(nil),                    // 11: roost.node.v1.Ack
-	(*Result)(nil),                 // 12: roost.node.v1.Result
-	(*ReadOutput)(nil),             // 13: roost.node.v1.ReadOutput
-	(*SendOutputRequest)(nil),      // 14: roost.node.v1.SendOutputRequest
-	(*SendOutputResponse)(nil),     // 15: roost.node.v1.SendOutputResponse
-	(*OpenChannel)(nil),            // 16: roost.node.v1.OpenChannel
-	(*ChannelRequest)(nil),         // 17: roost.node.v1.ChannelRequest
-	(*ChannelResponse)(nil),        // 18: roost.node.v1.ChannelResponse
-	(*v1.Machine)(nil),             // 19: roost.v1.Machine
-	(*durationpb.Duration)(nil),    // 20: google.protobuf.Duration
-	(*v1.Launch)(nil),              // 21: roost.v1.Launch
-	(*v1.Gpu)(nil),                 // 22: roost.v1.Gpu
-	(*v1.OutputPosition)(nil),      // 23: roost.v1.OutputPosition
-	(*v1.ReadOutputResponse)(nil),  // 24: roost.v1.ReadOutputResponse
-	(*v1.ChannelTarget)(nil),       // 25: roost.v1.ChannelTarget
-	(*v1.OpenChannelResponse)(nil), // 26: roost.v1.OpenChannelResponse
-	(*v1.OpenChannelRequest)(nil),  // 27: roost.v1.OpenChannelRequest
+	(*Renew)(nil),                  // 2: roost.node.v1.Renew
+	(*Lease)(nil),                  // 3: roost.node.v1.Lease
+	(*Warning)(nil),                // 4: roost.node.v1.Warning
+	(*Hello)(nil),                  // 5: roost.node.v1.Hello
+	(*ConnectResponse)(nil),        // 6: roost.node.v1.ConnectResponse
+	(*Welcome)(nil),                // 7: roost.node.v1.Welcome
+	(*Attempt)(nil),                // 8: roost.node.v1.Attempt
+	(*Start)(nil),                  // 9: roost.node.v1.Start
+	(*Stop)(nil),                   // 10: roost.node.v1.Stop
+	(*Notice)(nil),                 // 11: roost.node.v1.Notice
+	(*SetStop)(nil),                // 12: roost.node.v1.SetStop
+	(*Ack)(nil),                    // 13: roost.node.v1.Ack
+	(*Result)(nil),                 // 14: roost.node.v1.Result
+	(*ReadOutput)(nil),             // 15: roost.node.v1.ReadOutput
+	(*SendOutputRequest)(nil),      // 16: roost.node.v1.SendOutputRequest
+	(*SendOutputResponse)(nil),     // 17: roost.node.v1.SendOutputResponse
+	(*OpenChannel)(nil),            // 18: roost.node.v1.OpenChannel
+	(*ChannelRequest)(nil),         // 19: roost.node.v1.ChannelRequest
+	(*ChannelResponse)(nil),        // 20: roost.node.v1.ChannelResponse
+	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
+	(*v1.Machine)(nil),             // 22: roost.v1.Machine
+	(*v1.Launch)(nil),              // 23: roost.v1.Launch
+	(*v1.Gpu)(nil),                 // 24: roost.v1.Gpu
+	(*v1.OutputPosition)(nil),      // 25: roost.v1.OutputPosition
+	(*v1.ReadOutputResponse)(nil),  // 26: roost.v1.ReadOutputResponse
+	(*v1.ChannelTarget)(nil),       // 27: roost.v1.ChannelTarget
+	(*v1.OpenChannelResponse)(nil), // 28: roost.v1.OpenChannelResponse
+	(*v1.OpenChannelRequest)(nil),  // 29: roost.v1.OpenChannelRequest
 }
 var file_roost_node_v1_node_proto_depIdxs = []int32{
-	3,  // 0: roost.node.v1.ConnectRequest.hello:type_name -> roost.node.v1.Hello
-	12, // 1: roost.node.v1.ConnectRequest.result:type_name -> roost.node.v1.Result
-	2,  // 2: roost.node.v1.ConnectRequest.warning:type_name -> roost.node.v1.Warning
-	19, // 3: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
-	5,  // 4: roost.node.v1.ConnectResponse.welcome:type_name -> roost.node.v1.Welcome
-	7,  // 5: roost.node.v1.ConnectResponse.start:type_name -> roost.node.v1.Start
-	10, // 6: roost.node.v1.ConnectResponse.set_stop:type_name -> roost.node.v1.SetStop
-	11, // 7: roost.node.v1.ConnectResponse.ack:type_name -> roost.node.v1.Ack
-	13, // 8: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
-	16, // 9: roost.node.v1.ConnectResponse.open_channel:type_name -> roost.node.v1.OpenChannel
-	20, // 10: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
-	6,  // 11: roost.node.v1.Start.attempt:type_name -> roost.node.v1.Attempt
-	21, // 12: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
-	22, // 13: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
-	20, // 14: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
-	8,  // 15: roost.node.v1.Start.stop:type_name -> roost.node.v1.Stop
-	20, // 16: roost.node.v1.Start.idle_timeout:type_name -> google.protobuf.Duration
-	20, // 17: roost.node.v1.Start.unattached_timeout:type_name -> google.protobuf.Duration
-	20, // 18: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
-	20, // 19: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
-	9,  // 20: roost.node.v1.Stop.warnings:type_name -> roost.node.v1.Notice
-	20, // 21: roost.node.v1.Notice.in:type_name -> google.protobuf.Duration
-	8,  // 22: roost.node.v1.SetStop.stop:type_name -> roost.node.v1.Stop
-	0,  // 23: roost.node.v1.Result.outcome:type_name -> roost.node.v1.Outcome
-	20, // 24: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
-	6,  // 25: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
-	23, // 26: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
-	24, // 27: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
-	7,  // 28: roost.node.v1.OpenChannel.start:type_name -> roost.node.v1.Start
-	25, // 29: roost.node.v1.OpenChannel.target:type_name -> roost.v1.ChannelTarget
-	26, // 30: roost.node.v1.ChannelRequest.output:type_name -> roost.v1.OpenChannelResponse
-	27, // 31: roost.node.v1.ChannelResponse.input:type_name -> roost.v1.OpenChannelRequest
-	1,  // 32: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
-	14, // 33: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
-	17, // 34: roost.node.v1.NodeService.Channel:input_type -> roost.node.v1.ChannelRequest
-	4,  // 35: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
-	15, // 36: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
-	18, // 37: roost.node.v1.NodeService.Channel:output_type -> roost.node.v1.ChannelResponse
-	35, // [35:38] is the sub-list for method output_type
-	32, // [32:35] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	5,  // 0: roost.node.v1.ConnectRequest.hello:type_name -> roost.node.v1.Hello
+	14, // 1: roost.node.v1.ConnectRequest.result:type_name -> roost.node.v1.Result
+	4,  // 2: roost.node.v1.ConnectRequest.warning:type_name -> roost.node.v1.Warning
+	2,  // 3: roost.node.v1.ConnectRequest.renew:type_name -> roost.node.v1.Renew
+	21, // 4: roost.node.v1.Lease.length:type_name -> google.protobuf.Duration
+	21, // 5: roost.node.v1.Lease.renew_after:type_name -> google.protobuf.Duration
+	22, // 6: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
+	7,  // 7: roost.node.v1.ConnectResponse.welcome:type_name -> roost.node.v1.Welcome
+	9,  // 8: roost.node.v1.ConnectResponse.start:type_name -> roost.node.v1.Start
+	12, // 9: roost.node.v1.ConnectResponse.set_stop:type_name -> roost.node.v1.SetStop
+	13, // 10: roost.node.v1.ConnectResponse.ack:type_name -> roost.node.v1.Ack
+	15, // 11: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
+	18, // 12: roost.node.v1.ConnectResponse.open_channel:type_name -> roost.node.v1.OpenChannel
+	3,  // 13: roost.node.v1.ConnectResponse.lease:type_name -> roost.node.v1.Lease
+	21, // 14: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
+	3,  // 15: roost.node.v1.Welcome.lease:type_name -> roost.node.v1.Lease
+	8,  // 16: roost.node.v1.Start.attempt:type_name -> roost.node.v1.Attempt
+	23, // 17: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
+	24, // 18: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
+	21, // 19: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
+	10, // 20: roost.node.v1.Start.stop:type_name -> roost.node.v1.Stop
+	21, // 21: roost.node.v1.Start.idle_timeout:type_name -> google.protobuf.Duration
+	21, // 22: roost.node.v1.Start.unattached_timeout:type_name -> google.protobuf.Duration
+	21, // 23: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
+	21, // 24: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
+	11, // 25: roost.node.v1.Stop.warnings:type_name -> roost.node.v1.Notice
+	21, // 26: roost.node.v1.Notice.in:type_name -> google.protobuf.Duration
+	10, // 27: roost.node.v1.SetStop.stop:type_name -> roost.node.v1.Stop
+	0,  // 28: roost.node.v1.Result.outcome:type_name -> roost.node.v1.Outcome
+	21, // 29: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
+	8,  // 30: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
+	25, // 31: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
+	26, // 32: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
+	9,  // 33: roost.node.v1.OpenChannel.start:type_name -> roost.node.v1.Start
+	27, // 34: roost.node.v1.OpenChannel.target:type_name -> roost.v1.ChannelTarget
+	28, // 35: roost.node.v1.ChannelRequest.output:type_name -> roost.v1.OpenChannelResponse
+	29, // 36: roost.node.v1.ChannelResponse.input:type_name -> roost.v1.OpenChannelRequest
+	1,  // 37: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
+	16, // 38: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
+	19, // 39: roost.node.v1.NodeService.Channel:input_type -> roost.node.v1.ChannelRequest
+	6,  // 40: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
+	17, // 41: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
+	20, // 42: roost.node.v1.NodeService.Channel:output_type -> roost.node.v1.ChannelResponse
+	40, // [40:43] is the sub-list for method output_type
+	37, // [37:40] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_roost_node_v1_node_proto_init() }
@@ -1674,21 +1840,23 @@ func file_roost_node_v1_node_proto_init() {
 		(*ConnectRequest_Hello)(nil),
 		(*ConnectRequest_Result)(nil),
 		(*ConnectRequest_Warning)(nil),
+		(*ConnectRequest_Renew)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[3].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[5].OneofWrappers = []any{
 		(*ConnectResponse_Welcome)(nil),
 		(*ConnectResponse_Start)(nil),
 		(*ConnectResponse_SetStop)(nil),
 		(*ConnectResponse_Ack)(nil),
 		(*ConnectResponse_ReadOutput)(nil),
 		(*ConnectResponse_OpenChannel)(nil),
+		(*ConnectResponse_Lease)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[13].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[15].OneofWrappers = []any{
 		(*SendOutputRequest_Token)(nil),
 		(*SendOutputRequest_Output)(nil),
 		(*SendOutputRequest_Error)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[16].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[18].OneofWrappers = []any{
 		(*ChannelRequest_Token)(nil),
 		(*ChannelRequest_Output)(nil),
 		(*ChannelRequest_Error)(nil),
@@ -1699,7 +1867,7 @@ func file_roost_node_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_node_v1_node_proto_rawDesc), len(file_roost_node_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
