@@ -42,6 +42,9 @@ type Config struct {
 	FakeGPUs int
 	Labels   map[string]string
 	Log      *slog.Logger
+	// AllowSystemUsers lets a node run by root act for root and other users with a uid below 1000,
+	// wherever their jobs were submitted. Without it they must come from the node's own socket.
+	AllowSystemUsers bool
 }
 
 // Startd is a node.
