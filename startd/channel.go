@@ -20,6 +20,10 @@ func (s *Startd) relayChannel(ctx context.Context, client nodev1.NodeServiceClie
 	if err != nil || stream.Send(&nodev1.ChannelRequest{Message: &nodev1.ChannelRequest_Token{Token: order.GetToken()}}) != nil {
 		return // the connection has failed, and the user's call with it
 	}
+	if err := s.admitChannel(order); err != nil {
+		refuse(stream, err)
+		return
+	}
 	conn, err := starter.DialChannel(ctx, s.dir)
 	if err != nil {
 		s.log.Warn("cannot open a channel to the starter", "error", err)

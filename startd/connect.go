@@ -14,11 +14,15 @@ import (
 	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
 )
 
-// The pause before connecting again doubles from the first of these to the second.
+// The pause before connecting again doubles from the first of these to the second, which is short
+// because it adds to every failover.
 const (
 	minBackoff = 10 * time.Millisecond
-	maxBackoff = time.Second
+	maxBackoff = 250 * time.Millisecond
 )
+
+// steadyAfter is how long a connection must last for its end to count as a new outage.
+const steadyAfter = time.Second
 
 var errStarterGone = errors.New("the starter has gone")
 
@@ -34,7 +38,7 @@ func (s *Startd) Run(ctx context.Context, conn grpc.ClientConnInterface) error {
 		if err == nil {
 			err = s.connect(ctx, client)
 		}
-		if time.Since(began) > maxBackoff {
+		if time.Since(began) > steadyAfter {
 			backoff, complaint = minBackoff, ""
 		}
 		select {
@@ -50,10 +54,10 @@ func (s *Startd) Run(ctx context.Context, conn grpc.ClientConnInterface) error {
 }
 
 func (s *Startd) replaceStarter(ctx context.Context) error {
-	if !closed(s.roster.broken) {
+	if s.roster != nil && !closed(s.roster.broken) {
 		return nil
 	}
-	r, err := attach(ctx, s.dir)
+	r, err := attach(ctx, s.dir, s.log)
 	if err == nil {
 		s.roster = r
 	}
@@ -76,8 +80,15 @@ func (s *Startd) connect(runCtx context.Context, client nodev1.NodeServiceClient
 		}
 	})
 
+	renewal, err := newRenewal(r.watchdog, &s.answerWithin, cancel)
+	if err != nil {
+		return err
+	}
+	defer renewal.close()
 	stream, err := client.Connect(ctx, grpc.MaxCallRecvMsgSize(limits.RequestBytes))
 	if err == nil {
+		stream = &sharedStream{NodeService_ConnectClient: stream}
+		renewal.asking()
 		hello := &nodev1.Hello{Machine: s.machine, StarterId: r.link.Attached.GetStarterId(), Attempts: r.rewind()}
 		// Whatever makes a send fail also ends the stream, and Recv gives the reason.
 		_ = stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Hello{Hello: hello}})
@@ -96,12 +107,16 @@ func (s *Startd) connect(runCtx context.Context, client nodev1.NodeServiceClient
 			replace(keepOutput, welcome.GetKeepOutput().AsDuration())
 			if !welcomed {
 				welcomed = true
+				err = renewal.answered(welcome.GetLease())
+				workers.Go(func() { renewal.run(ctx, stream) })
 				workers.Go(func() { sendResults(ctx, r, stream) })
 				workers.Go(func() { s.measure(ctx, r) })
 				workers.Go(func() { s.sweep(ctx, r, keepOutput) })
 			}
 		case !welcomed:
 			err = errors.New("the negotiator gave an order before its welcome")
+		case m.GetLease() != nil:
+			err = renewal.answered(m.GetLease())
 		default:
 			err = s.obey(ctx, client, r, m)
 		}
@@ -114,7 +129,7 @@ func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *r
 	switch m := m.GetMessage().(type) {
 	case *nodev1.ConnectResponse_Start:
 		r.add(m.Start.GetAttempt(), m.Start.GetIdleTimeout().AsDuration() > 0 && len(m.Start.GetGpus()) > 0)
-		return r.order(&starterv1.Order{Message: &starterv1.Order_Start{Start: m.Start}})
+		return r.order(&starterv1.Order{Message: &starterv1.Order_Start{Start: m.Start}, AllowSystemUser: s.allowsSystemUser(m.Start.GetAttempt())})
 	case *nodev1.ConnectResponse_SetStop:
 		return r.order(&starterv1.Order{Message: &starterv1.Order_SetStop{SetStop: m.SetStop}})
 	case *nodev1.ConnectResponse_Ack:

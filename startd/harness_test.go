@@ -192,7 +192,7 @@ func (p *pool) welcome(term uint64, keep time.Duration) {
 func (p *pool) job(command ...string) *nodev1.Start {
 	p.lastID++
 	return &nodev1.Start{
-		Attempt: &nodev1.Attempt{Id: p.lastID, Cluster: p.lastID, Proc: 3, Number: 1, Owner: asuser.Self()},
+		Attempt: &nodev1.Attempt{Id: p.lastID, Cluster: p.lastID, Proc: 3, Number: 1, Owner: asuser.Self(), Origin: "box"},
 		Launch:  &roostv1.Launch{Command: command, Dir: p.work},
 		Grace:   durationpb.New(200 * time.Millisecond),
 	}
@@ -204,7 +204,7 @@ func (p *pool) script(text string) *nodev1.Start { return p.job("sh", "-c", text
 func (p *pool) again(job *nodev1.Start) *nodev1.Start {
 	p.lastID++
 	a := job.GetAttempt()
-	job.Attempt = &nodev1.Attempt{Id: p.lastID, Cluster: a.GetCluster(), Proc: a.GetProc(), Number: a.GetNumber() + 1, Owner: a.GetOwner()}
+	job.Attempt = &nodev1.Attempt{Id: p.lastID, Cluster: a.GetCluster(), Proc: a.GetProc(), Number: a.GetNumber() + 1, Owner: a.GetOwner(), Origin: a.GetOrigin()}
 	return job
 }
 

@@ -106,7 +106,7 @@ func (s *Startd) opener(attempt *nodev1.Attempt, path string, kept spool.Stream)
 		if !filepath.IsAbs(path) {
 			return nil, fmt.Errorf("%s is not an absolute path", path)
 		}
-		owner, err := asuser.Lookup(attempt.GetOwner())
+		owner, err := asuser.Admit(attempt.GetOwner(), s.allowsSystemUser(attempt))
 		if err != nil {
 			return nil, fmt.Errorf("user %s: %w", attempt.GetOwner(), err)
 		}

@@ -2,6 +2,7 @@ package startd
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -20,6 +21,8 @@ import (
 // passes through it, so it stays exact without asking.
 type roster struct {
 	link *starter.Link
+	// watchdog follows the starter's lease.
+	watchdog *watchdog
 	// broken is closed when the link has failed.
 	broken chan struct{}
 	// fresh is signalled when there may be unsent results.
@@ -48,7 +51,7 @@ type entry struct {
 	result *starterv1.Record
 }
 
-func attach(ctx context.Context, dir string) (*roster, error) {
+func attach(ctx context.Context, dir string, log *slog.Logger) (*roster, error) {
 	link, err := starter.Attach(ctx, dir)
 	if err != nil {
 		return nil, err
@@ -71,7 +74,12 @@ func attach(ctx context.Context, dir string) (*roster, error) {
 			r.end(record)
 		}
 	}
+	if r.watchdog, err = newWatchdog(r, log); err != nil {
+		link.Close()
+		return nil, err
+	}
 	go r.listen()
+	go r.watchdog.run()
 	return r, nil
 }
 
@@ -90,6 +98,8 @@ func (r *roster) listen() {
 			r.end(m.Ended)
 		case *starterv1.Report_Warning:
 			r.warn(m.Warning)
+		case *starterv1.Report_LeaseEnd:
+			r.watchdog.hear(m.LeaseEnd)
 		}
 	}
 }

@@ -56,10 +56,14 @@ type Startd struct {
 	readers readers
 	// patience is how long the driver may take to answer.
 	patience time.Duration
+	// allowSystemUsers is Config's.
+	allowSystemUsers bool
 
 	// These belong to Run.
-	roster *roster
-	term   uint64 // the highest seen
+	roster *roster // nil until a starter has answered
+	term   uint64  // the highest seen
+	// answerWithin is how long the negotiator may take over a Hello or Renew.
+	answerWithin time.Duration
 }
 
 // New discovers the machine, and attaches to the node's starter or spawns one. Run or Close must follow.
@@ -78,6 +82,7 @@ func New(ctx context.Context, c Config) (*Startd, error) {
 		return nil, fmt.Errorf("preparing the node's directory: %w", err)
 	}
 	s := &Startd{dir: dir, log: cmp.Or(c.Log, slog.Default()), spool: spool.In(dir)}
+	s.allowSystemUsers, s.answerWithin = c.AllowSystemUsers, firstAnswerWithin
 	if s.patience, err = probePatience(); err != nil {
 		return nil, err
 	}
@@ -87,14 +92,19 @@ func New(ctx context.Context, c Config) (*Startd, error) {
 	for _, note := range s.machine.GetNotes() {
 		s.log.Info(note, "node", c.Name)
 	}
-	if s.roster, err = attach(ctx, dir); err != nil {
+	// Giving up on a hung starter would leave nobody to end its jobs with its lease. Run tries again.
+	if s.roster, err = attach(ctx, dir, s.log); err != nil && (ctx.Err() != nil || !errors.Is(err, starter.ErrLeased)) {
 		return nil, err
 	}
 	return s, nil
 }
 
 // Close lets go of the starter, for a caller that does not get as far as Run. Jobs keep running.
-func (s *Startd) Close() { s.roster.link.Close() }
+func (s *Startd) Close() {
+	if s.roster != nil {
+		s.roster.link.Close()
+	}
+}
 
 func discover(ctx context.Context, c Config, patience time.Duration) (*roostv1.Machine, error) {
 	m := &roostv1.Machine{Name: c.Name, Cpus: uint32(c.CPUs), MemoryMib: c.MemoryMiB, Labels: maps.Clone(c.Labels)}

@@ -6,6 +6,7 @@ import (
 
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
+	"github.com/roost-sched/roost/startd/internal/boottime"
 	"github.com/roost-sched/roost/startd/internal/proc"
 	"github.com/roost-sched/roost/startd/internal/spawn"
 )
@@ -14,6 +15,8 @@ import (
 type attempt struct {
 	name *nodev1.Attempt
 	gpus []string
+	// allowSystemUser never changes, so a launch may read it off the loop.
+	allowSystemUser bool
 	// concluded means that it has, or will have, no processes of this starter's.
 	concluded bool
 
@@ -32,6 +35,8 @@ type attempt struct {
 	timer            *time.Timer
 	// ownStop is the outcome of a stop that the node itself decided on, which no order can move.
 	ownStop nodev1.Outcome
+	// leaseKill is the latest time for its kill, once a lease has run out under it.
+	leaseKill boottime.Time
 	// notice goes to its terminals with the signal, and hangUp adds SIGHUP for a session.
 	notice   string
 	hangUp   bool

@@ -39,6 +39,7 @@ type Link struct {
 	// Attached is what the starter held when the link was made.
 	Attached *starterv1.Attached
 
+	dir     string
 	conn    *net.UnixConn
 	in      *bufio.Reader
 	process proc.ID
@@ -152,15 +153,17 @@ func dial(ctx context.Context, dir string) (*Link, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("connecting to the starter: %w", err)
 	}
-	l := &Link{conn: conn, in: bufio.NewReader(conn), process: peerProcess(conn)}
+	l := &Link{dir: dir, conn: conn, in: bufio.NewReader(conn), process: peerProcess(conn)}
 	ctx, cancel := context.WithTimeoutCause(ctx, answerWithin, hung(dir))
 	defer cancel()
 	stop := context.AfterFunc(ctx, l.Close)
-	report, err := l.Receive()
+	report, err := l.greeting(ctx)
 	l.Attached = report.GetAttached()
 	switch {
 	case !stop():
-		err = context.Cause(ctx)
+		if err = context.Cause(ctx); l.notedLease() != 0 {
+			err = fmt.Errorf("%w; %w", err, ErrLeased)
+		}
 	case err != nil:
 		err = errAbsent // it was exiting
 	case l.Attached.GetProtocol() != protocol:

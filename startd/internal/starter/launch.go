@@ -26,7 +26,7 @@ import (
 // controls is waited for under it.
 var preparing = make(chan struct{}, 8)
 
-func (s *starter) start(order *nodev1.Start, received time.Time) {
+func (s *starter) start(order *nodev1.Start, allowSystemUser bool, received time.Time) {
 	id := order.GetAttempt().GetId()
 	if s.live[id] != nil || s.results[id] != nil {
 		return
@@ -36,7 +36,12 @@ func (s *starter) start(order *nodev1.Start, received time.Time) {
 		stopSignal: cmp.Or(syscall.Signal(order.GetStopSignal()), syscall.SIGTERM),
 		grace:      order.GetGrace().AsDuration(),
 	}
+	a.allowSystemUser = allowSystemUser
 	s.live[id], s.lastAttempt = a, max(id, s.lastAttempt)
+	if s.lease.out() {
+		s.conclude(a, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_NOT_BEGUN})
+		return
+	}
 	for _, gpu := range order.GetGpus() {
 		if holder := s.gpus[gpu.GetUuid()]; holder != nil {
 			s.conclude(a, failed(spawn.NodeFault("a GPU is still in use by another job",
@@ -56,6 +61,7 @@ func (s *starter) start(order *nodev1.Start, received time.Time) {
 func (s *starter) launch(a *attempt, order *nodev1.Start, record *starterv1.Record) {
 	child, failure := s.prepare(a, order, record)
 	if child != nil {
+		s.awaitEnforcement()
 		failure = child.Release()
 		child.Close()
 	}
@@ -67,8 +73,8 @@ func (s *starter) launch(a *attempt, order *nodev1.Start, record *starterv1.Reco
 // attempt was stopped first.
 func (s *starter) prepare(a *attempt, order *nodev1.Start, record *starterv1.Record) (*spawn.Child, *spawn.Failure) {
 	name := order.GetAttempt().GetOwner()
-	owner, err := asuser.Lookup(name)
-	if errors.Is(err, asuser.ErrUnknown) || errors.Is(err, asuser.ErrNotRoot) {
+	owner, err := asuser.Admit(name, a.allowSystemUser)
+	if errors.Is(err, asuser.ErrUnknown) || errors.Is(err, asuser.ErrNotRoot) || errors.Is(err, asuser.ErrSystemUser) {
 		return nil, &spawn.Failure{Cause: err.Error(), Detail: fmt.Sprintf("user %s: %v", name, err)}
 	} else if err != nil {
 		return nil, spawn.NodeFault("the node could not look up the owner", err)

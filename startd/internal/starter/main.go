@@ -30,6 +30,7 @@ const (
 	lockName    = "starter.lock"
 	logName     = "starter.log"
 	journalName = "journal"
+	leaseName   = "lease"
 )
 
 // readyFD is a pipe to the spawner. The starter closes it once it listens, or has said why not.
@@ -81,6 +82,9 @@ func run(dir string, ready func()) error {
 		return err
 	}
 	if s.journal, err = openJournal(context.Background(), dir, s.marks); err != nil {
+		return err
+	}
+	if err := s.watchLease(); err != nil {
 		return err
 	}
 	channels, err := listen(filepath.Join(dir, channelName))

@@ -25,7 +25,7 @@ type peer struct {
 	draining *starterv1.Drained
 
 	mu sync.Mutex
-	// outbox needs no bound of its own: an attempt adds two reports, and a warning only after a reading.
+	// outbox needs no bound of its own: an attempt adds two reports, and any other follows an order.
 	outbox []*starterv1.Report
 	wake   chan struct{}
 }
@@ -53,9 +53,10 @@ func (s *starter) acceptPeer(conn net.Conn) {
 // attach makes p the only source of orders. What the previous startd sent and the loop has not yet
 // seen is dropped, so the list is exact.
 func (s *starter) attach(p *peer) {
+	s.enforceLease()
 	s.detach()
 	s.peer, s.awaited = p, false
-	attached := &starterv1.Attached{Protocol: protocol, StarterId: s.id}
+	attached := &starterv1.Attached{Protocol: protocol, StarterId: s.id, LeaseEnd: s.lease.end.Load()}
 	for _, a := range s.live {
 		attached.Attempts = append(attached.Attempts, a.record())
 		s.watchAbsence(a) // nobody could attach while no startd was here
@@ -105,7 +106,11 @@ func (s *starter) read(p *peer) {
 func (s *starter) obey(order *starterv1.Order, received time.Time) {
 	switch m := order.GetMessage().(type) {
 	case *starterv1.Order_Start:
-		s.start(m.Start, received)
+		s.start(m.Start, order.GetAllowSystemUser(), received)
+	case *starterv1.Order_LeaseEnd:
+		s.takeLease(m.LeaseEnd)
+	case *starterv1.Order_Ping:
+		s.confirmLease()
 	case *starterv1.Order_SetStop:
 		if a := s.live[m.SetStop.GetAttempt()]; a != nil {
 			s.setStop(a, m.SetStop.GetStop(), received)

@@ -30,6 +30,7 @@ type starter struct {
 	journal *journal.Journal
 	spool   spool.Spool
 	events  chan func()
+	lease   lease
 
 	peer    *peer // the attached startd, or nil
 	awaited bool  // no startd has attached yet, but one is expected

@@ -37,9 +37,13 @@ type Order struct {
 	//	*Order_Ack
 	//	*Order_Drain
 	//	*Order_Usage
-	Message       isOrder_Message `protobuf_oneof:"message"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	//	*Order_LeaseEnd
+	//	*Order_Ping
+	Message isOrder_Message `protobuf_oneof:"message"`
+	// With a start: its owner may have a uid below 1000. A starter outlives the flags that decide this.
+	AllowSystemUser bool `protobuf:"varint,8,opt,name=allow_system_user,json=allowSystemUser" json:"allow_system_user,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Order) Reset() {
@@ -124,6 +128,31 @@ func (x *Order) GetUsage() *Usage {
 	return nil
 }
 
+func (x *Order) GetLeaseEnd() int64 {
+	if x != nil {
+		if x, ok := x.Message.(*Order_LeaseEnd); ok {
+			return x.LeaseEnd
+		}
+	}
+	return 0
+}
+
+func (x *Order) GetPing() *Ping {
+	if x != nil {
+		if x, ok := x.Message.(*Order_Ping); ok {
+			return x.Ping
+		}
+	}
+	return nil
+}
+
+func (x *Order) GetAllowSystemUser() bool {
+	if x != nil {
+		return x.AllowSystemUser
+	}
+	return false
+}
+
 type isOrder_Message interface {
 	isOrder_Message()
 }
@@ -148,6 +177,15 @@ type Order_Usage struct {
 	Usage *Usage `protobuf:"bytes,5,opt,name=usage,oneof"`
 }
 
+type Order_LeaseEnd struct {
+	// Replaces the lease: when it ends, in nanoseconds of CLOCK_BOOTTIME. It is answered by lease_end.
+	LeaseEnd int64 `protobuf:"varint,6,opt,name=lease_end,json=leaseEnd,oneof"`
+}
+
+type Order_Ping struct {
+	Ping *Ping `protobuf:"bytes,7,opt,name=ping,oneof"`
+}
+
 func (*Order_Start) isOrder_Message() {}
 
 func (*Order_SetStop) isOrder_Message() {}
@@ -157,6 +195,47 @@ func (*Order_Ack) isOrder_Message() {}
 func (*Order_Drain) isOrder_Message() {}
 
 func (*Order_Usage) isOrder_Message() {}
+
+func (*Order_LeaseEnd) isOrder_Message() {}
+
+func (*Order_Ping) isOrder_Message() {}
+
+// Ping asks whether the starter still enforces its lease. It is answered by lease_end.
+type Ping struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ping) Reset() {
+	*x = Ping{}
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ping) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ping) ProtoMessage() {}
+
+func (x *Ping) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ping.ProtoReflect.Descriptor instead.
+func (*Ping) Descriptor() ([]byte, []int) {
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{1}
+}
 
 // Usage is one reading of the GPUs. It lists only those that are known to have done nothing.
 type Usage struct {
@@ -168,7 +247,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[1]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -180,7 +259,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[1]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -193,7 +272,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{1}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Usage) GetIdleGpuUuids() []string {
@@ -212,7 +291,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[2]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -224,7 +303,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[2]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -237,7 +316,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{2}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{3}
 }
 
 // Report goes from a starter to its startd, framed as an Order is.
@@ -250,6 +329,7 @@ type Report struct {
 	//	*Report_Ended
 	//	*Report_Drained
 	//	*Report_Warning
+	//	*Report_LeaseEnd
 	Message       isReport_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -257,7 +337,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[3]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -269,7 +349,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[3]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -282,7 +362,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{3}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Report) GetMessage() isReport_Message {
@@ -337,6 +417,15 @@ func (x *Report) GetWarning() *v1.Warning {
 	return nil
 }
 
+func (x *Report) GetLeaseEnd() int64 {
+	if x != nil {
+		if x, ok := x.Message.(*Report_LeaseEnd); ok {
+			return x.LeaseEnd
+		}
+	}
+	return 0
+}
+
 type isReport_Message interface {
 	isReport_Message()
 }
@@ -364,6 +453,11 @@ type Report_Warning struct {
 	Warning *v1.Warning `protobuf:"bytes,5,opt,name=warning,oneof"`
 }
 
+type Report_LeaseEnd struct {
+	// The lease that the starter holds, as in Order. It has acted on any end that has passed.
+	LeaseEnd int64 `protobuf:"varint,6,opt,name=lease_end,json=leaseEnd,oneof"`
+}
+
 func (*Report_Attached) isReport_Message() {}
 
 func (*Report_Begun) isReport_Message() {}
@@ -374,6 +468,8 @@ func (*Report_Drained) isReport_Message() {}
 
 func (*Report_Warning) isReport_Message() {}
 
+func (*Report_LeaseEnd) isReport_Message() {}
+
 // Attached says what a starter holds.
 type Attached struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -381,14 +477,16 @@ type Attached struct {
 	Protocol  uint32 `protobuf:"varint,1,opt,name=protocol" json:"protocol,omitempty"`
 	StarterId string `protobuf:"bytes,2,opt,name=starter_id,json=starterId" json:"starter_id,omitempty"`
 	// Every attempt that is live or has an unacknowledged result.
-	Attempts      []*Record `protobuf:"bytes,3,rep,name=attempts" json:"attempts,omitempty"`
+	Attempts []*Record `protobuf:"bytes,3,rep,name=attempts" json:"attempts,omitempty"`
+	// As in Order; 0 if it never had a lease.
+	LeaseEnd      int64 `protobuf:"varint,4,opt,name=lease_end,json=leaseEnd" json:"lease_end,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attached) Reset() {
 	*x = Attached{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[4]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -400,7 +498,7 @@ func (x *Attached) String() string {
 func (*Attached) ProtoMessage() {}
 
 func (x *Attached) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[4]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -413,7 +511,7 @@ func (x *Attached) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attached.ProtoReflect.Descriptor instead.
 func (*Attached) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{4}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Attached) GetProtocol() uint32 {
@@ -437,6 +535,13 @@ func (x *Attached) GetAttempts() []*Record {
 	return nil
 }
 
+func (x *Attached) GetLeaseEnd() int64 {
+	if x != nil {
+		return x.LeaseEnd
+	}
+	return 0
+}
+
 // Drained says that no process of any job is left.
 type Drained struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -449,7 +554,7 @@ type Drained struct {
 
 func (x *Drained) Reset() {
 	*x = Drained{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[5]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -461,7 +566,7 @@ func (x *Drained) String() string {
 func (*Drained) ProtoMessage() {}
 
 func (x *Drained) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[5]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -474,7 +579,7 @@ func (x *Drained) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drained.ProtoReflect.Descriptor instead.
 func (*Drained) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{5}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Drained) GetStopped() uint32 {
@@ -510,7 +615,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[6]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +627,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[6]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +640,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{6}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Record) GetAttempt() *v1.Attempt {
@@ -601,7 +706,7 @@ type Leader struct {
 
 func (x *Leader) Reset() {
 	*x = Leader{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[7]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +718,7 @@ func (x *Leader) String() string {
 func (*Leader) ProtoMessage() {}
 
 func (x *Leader) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[7]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +731,7 @@ func (x *Leader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leader.ProtoReflect.Descriptor instead.
 func (*Leader) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{7}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Leader) GetBootId() string {
@@ -657,6 +762,77 @@ func (x *Leader) GetUid() uint32 {
 	return 0
 }
 
+// LeaseNote tells the next startd when a starter that does not answer must be killed.
+type LeaseNote struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The starter's process, as in Leader.
+	BootId     string `protobuf:"bytes,1,opt,name=boot_id,json=bootId" json:"boot_id,omitempty"`
+	Pid        int32  `protobuf:"varint,2,opt,name=pid" json:"pid,omitempty"`
+	StartTicks uint64 `protobuf:"varint,3,opt,name=start_ticks,json=startTicks" json:"start_ticks,omitempty"`
+	// As in Order.
+	LeaseEnd      int64 `protobuf:"varint,4,opt,name=lease_end,json=leaseEnd" json:"lease_end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeaseNote) Reset() {
+	*x = LeaseNote{}
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeaseNote) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeaseNote) ProtoMessage() {}
+
+func (x *LeaseNote) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeaseNote.ProtoReflect.Descriptor instead.
+func (*LeaseNote) Descriptor() ([]byte, []int) {
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *LeaseNote) GetBootId() string {
+	if x != nil {
+		return x.BootId
+	}
+	return ""
+}
+
+func (x *LeaseNote) GetPid() int32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *LeaseNote) GetStartTicks() uint64 {
+	if x != nil {
+		return x.StartTicks
+	}
+	return 0
+}
+
+func (x *LeaseNote) GetLeaseEnd() int64 {
+	if x != nil {
+		return x.LeaseEnd
+	}
+	return 0
+}
+
 // Entry is one step of the starter's journal.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -669,7 +845,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[8]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +857,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_starter_v1_starter_proto_msgTypes[8]
+	mi := &file_roost_starter_v1_starter_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +870,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{8}
+	return file_roost_starter_v1_starter_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Entry) GetRecord() *Record {
@@ -715,29 +891,35 @@ var File_roost_starter_v1_starter_proto protoreflect.FileDescriptor
 
 const file_roost_starter_v1_starter_proto_rawDesc = "" +
 	"\n" +
-	"\x1eroost/starter/v1/starter.proto\x12\x10roost.starter.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18roost/node/v1/node.proto\"\xff\x01\n" +
+	"\x1eroost/starter/v1/starter.proto\x12\x10roost.starter.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18roost/node/v1/node.proto\"\xf8\x02\n" +
 	"\x05Order\x12,\n" +
 	"\x05start\x18\x01 \x01(\v2\x14.roost.node.v1.StartH\x00R\x05start\x123\n" +
 	"\bset_stop\x18\x02 \x01(\v2\x16.roost.node.v1.SetStopH\x00R\asetStop\x12&\n" +
 	"\x03ack\x18\x03 \x01(\v2\x12.roost.node.v1.AckH\x00R\x03ack\x12/\n" +
 	"\x05drain\x18\x04 \x01(\v2\x17.roost.starter.v1.DrainH\x00R\x05drain\x12/\n" +
-	"\x05usage\x18\x05 \x01(\v2\x17.roost.starter.v1.UsageH\x00R\x05usageB\t\n" +
-	"\amessage\"-\n" +
+	"\x05usage\x18\x05 \x01(\v2\x17.roost.starter.v1.UsageH\x00R\x05usage\x12\x1d\n" +
+	"\tlease_end\x18\x06 \x01(\x03H\x00R\bleaseEnd\x12,\n" +
+	"\x04ping\x18\a \x01(\v2\x16.roost.starter.v1.PingH\x00R\x04ping\x12*\n" +
+	"\x11allow_system_user\x18\b \x01(\bR\x0fallowSystemUserB\t\n" +
+	"\amessage\"\x06\n" +
+	"\x04Ping\"-\n" +
 	"\x05Usage\x12$\n" +
 	"\x0eidle_gpu_uuids\x18\x01 \x03(\tR\fidleGpuUuids\"\a\n" +
-	"\x05Drain\"\x82\x02\n" +
+	"\x05Drain\"\xa1\x02\n" +
 	"\x06Report\x128\n" +
 	"\battached\x18\x01 \x01(\v2\x1a.roost.starter.v1.AttachedH\x00R\battached\x12\x16\n" +
 	"\x05begun\x18\x02 \x01(\x04H\x00R\x05begun\x120\n" +
 	"\x05ended\x18\x03 \x01(\v2\x18.roost.starter.v1.RecordH\x00R\x05ended\x125\n" +
 	"\adrained\x18\x04 \x01(\v2\x19.roost.starter.v1.DrainedH\x00R\adrained\x122\n" +
-	"\awarning\x18\x05 \x01(\v2\x16.roost.node.v1.WarningH\x00R\awarningB\t\n" +
-	"\amessage\"{\n" +
+	"\awarning\x18\x05 \x01(\v2\x16.roost.node.v1.WarningH\x00R\awarning\x12\x1d\n" +
+	"\tlease_end\x18\x06 \x01(\x03H\x00R\bleaseEndB\t\n" +
+	"\amessage\"\x98\x01\n" +
 	"\bAttached\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x1d\n" +
 	"\n" +
 	"starter_id\x18\x02 \x01(\tR\tstarterId\x124\n" +
-	"\battempts\x18\x03 \x03(\v2\x18.roost.starter.v1.RecordR\battempts\"B\n" +
+	"\battempts\x18\x03 \x03(\v2\x18.roost.starter.v1.RecordR\battempts\x12\x1b\n" +
+	"\tlease_end\x18\x04 \x01(\x03R\bleaseEnd\"B\n" +
 	"\aDrained\x12\x18\n" +
 	"\astopped\x18\x01 \x01(\rR\astopped\x12\x1d\n" +
 	"\n" +
@@ -756,7 +938,13 @@ const file_roost_starter_v1_starter_proto_rawDesc = "" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x1f\n" +
 	"\vstart_ticks\x18\x03 \x01(\x04R\n" +
 	"startTicks\x12\x10\n" +
-	"\x03uid\x18\x04 \x01(\rR\x03uid\"Q\n" +
+	"\x03uid\x18\x04 \x01(\rR\x03uid\"t\n" +
+	"\tLeaseNote\x12\x17\n" +
+	"\aboot_id\x18\x01 \x01(\tR\x06bootId\x12\x10\n" +
+	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x1f\n" +
+	"\vstart_ticks\x18\x03 \x01(\x04R\n" +
+	"startTicks\x12\x1b\n" +
+	"\tlease_end\x18\x04 \x01(\x03R\bleaseEnd\"Q\n" +
 	"\x05Entry\x120\n" +
 	"\x06record\x18\x01 \x01(\v2\x18.roost.starter.v1.RecordR\x06record\x12\x16\n" +
 	"\x06forget\x18\x02 \x03(\x04R\x06forgetBFZ=github.com/roost-sched/roost/proto/roost/starter/v1;starterv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
@@ -773,46 +961,49 @@ func file_roost_starter_v1_starter_proto_rawDescGZIP() []byte {
 	return file_roost_starter_v1_starter_proto_rawDescData
 }
 
-var file_roost_starter_v1_starter_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_roost_starter_v1_starter_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_roost_starter_v1_starter_proto_goTypes = []any{
 	(*Order)(nil),                 // 0: roost.starter.v1.Order
-	(*Usage)(nil),                 // 1: roost.starter.v1.Usage
-	(*Drain)(nil),                 // 2: roost.starter.v1.Drain
-	(*Report)(nil),                // 3: roost.starter.v1.Report
-	(*Attached)(nil),              // 4: roost.starter.v1.Attached
-	(*Drained)(nil),               // 5: roost.starter.v1.Drained
-	(*Record)(nil),                // 6: roost.starter.v1.Record
-	(*Leader)(nil),                // 7: roost.starter.v1.Leader
-	(*Entry)(nil),                 // 8: roost.starter.v1.Entry
-	(*v1.Start)(nil),              // 9: roost.node.v1.Start
-	(*v1.SetStop)(nil),            // 10: roost.node.v1.SetStop
-	(*v1.Ack)(nil),                // 11: roost.node.v1.Ack
-	(*v1.Warning)(nil),            // 12: roost.node.v1.Warning
-	(*v1.Attempt)(nil),            // 13: roost.node.v1.Attempt
-	(*v1.Result)(nil),             // 14: roost.node.v1.Result
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*Ping)(nil),                  // 1: roost.starter.v1.Ping
+	(*Usage)(nil),                 // 2: roost.starter.v1.Usage
+	(*Drain)(nil),                 // 3: roost.starter.v1.Drain
+	(*Report)(nil),                // 4: roost.starter.v1.Report
+	(*Attached)(nil),              // 5: roost.starter.v1.Attached
+	(*Drained)(nil),               // 6: roost.starter.v1.Drained
+	(*Record)(nil),                // 7: roost.starter.v1.Record
+	(*Leader)(nil),                // 8: roost.starter.v1.Leader
+	(*LeaseNote)(nil),             // 9: roost.starter.v1.LeaseNote
+	(*Entry)(nil),                 // 10: roost.starter.v1.Entry
+	(*v1.Start)(nil),              // 11: roost.node.v1.Start
+	(*v1.SetStop)(nil),            // 12: roost.node.v1.SetStop
+	(*v1.Ack)(nil),                // 13: roost.node.v1.Ack
+	(*v1.Warning)(nil),            // 14: roost.node.v1.Warning
+	(*v1.Attempt)(nil),            // 15: roost.node.v1.Attempt
+	(*v1.Result)(nil),             // 16: roost.node.v1.Result
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_roost_starter_v1_starter_proto_depIdxs = []int32{
-	9,  // 0: roost.starter.v1.Order.start:type_name -> roost.node.v1.Start
-	10, // 1: roost.starter.v1.Order.set_stop:type_name -> roost.node.v1.SetStop
-	11, // 2: roost.starter.v1.Order.ack:type_name -> roost.node.v1.Ack
-	2,  // 3: roost.starter.v1.Order.drain:type_name -> roost.starter.v1.Drain
-	1,  // 4: roost.starter.v1.Order.usage:type_name -> roost.starter.v1.Usage
-	4,  // 5: roost.starter.v1.Report.attached:type_name -> roost.starter.v1.Attached
-	6,  // 6: roost.starter.v1.Report.ended:type_name -> roost.starter.v1.Record
-	5,  // 7: roost.starter.v1.Report.drained:type_name -> roost.starter.v1.Drained
-	12, // 8: roost.starter.v1.Report.warning:type_name -> roost.node.v1.Warning
-	6,  // 9: roost.starter.v1.Attached.attempts:type_name -> roost.starter.v1.Record
-	13, // 10: roost.starter.v1.Record.attempt:type_name -> roost.node.v1.Attempt
-	7,  // 11: roost.starter.v1.Record.leader:type_name -> roost.starter.v1.Leader
-	14, // 12: roost.starter.v1.Record.result:type_name -> roost.node.v1.Result
-	15, // 13: roost.starter.v1.Record.ended_at:type_name -> google.protobuf.Timestamp
-	6,  // 14: roost.starter.v1.Entry.record:type_name -> roost.starter.v1.Record
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	11, // 0: roost.starter.v1.Order.start:type_name -> roost.node.v1.Start
+	12, // 1: roost.starter.v1.Order.set_stop:type_name -> roost.node.v1.SetStop
+	13, // 2: roost.starter.v1.Order.ack:type_name -> roost.node.v1.Ack
+	3,  // 3: roost.starter.v1.Order.drain:type_name -> roost.starter.v1.Drain
+	2,  // 4: roost.starter.v1.Order.usage:type_name -> roost.starter.v1.Usage
+	1,  // 5: roost.starter.v1.Order.ping:type_name -> roost.starter.v1.Ping
+	5,  // 6: roost.starter.v1.Report.attached:type_name -> roost.starter.v1.Attached
+	7,  // 7: roost.starter.v1.Report.ended:type_name -> roost.starter.v1.Record
+	6,  // 8: roost.starter.v1.Report.drained:type_name -> roost.starter.v1.Drained
+	14, // 9: roost.starter.v1.Report.warning:type_name -> roost.node.v1.Warning
+	7,  // 10: roost.starter.v1.Attached.attempts:type_name -> roost.starter.v1.Record
+	15, // 11: roost.starter.v1.Record.attempt:type_name -> roost.node.v1.Attempt
+	8,  // 12: roost.starter.v1.Record.leader:type_name -> roost.starter.v1.Leader
+	16, // 13: roost.starter.v1.Record.result:type_name -> roost.node.v1.Result
+	17, // 14: roost.starter.v1.Record.ended_at:type_name -> google.protobuf.Timestamp
+	7,  // 15: roost.starter.v1.Entry.record:type_name -> roost.starter.v1.Record
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_roost_starter_v1_starter_proto_init() }
@@ -826,13 +1017,16 @@ func file_roost_starter_v1_starter_proto_init() {
 		(*Order_Ack)(nil),
 		(*Order_Drain)(nil),
 		(*Order_Usage)(nil),
+		(*Order_LeaseEnd)(nil),
+		(*Order_Ping)(nil),
 	}
-	file_roost_starter_v1_starter_proto_msgTypes[3].OneofWrappers = []any{
+	file_roost_starter_v1_starter_proto_msgTypes[4].OneofWrappers = []any{
 		(*Report_Attached)(nil),
 		(*Report_Begun)(nil),
 		(*Report_Ended)(nil),
 		(*Report_Drained)(nil),
 		(*Report_Warning)(nil),
+		(*Report_LeaseEnd)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -840,7 +1034,7 @@ func file_roost_starter_v1_starter_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_starter_v1_starter_proto_rawDesc), len(file_roost_starter_v1_starter_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
