@@ -35,10 +35,8 @@ func socketsFor(addr string) ([]string, error) {
 		return []string{path}, nil
 	case !isUnix && strings.Contains(addr, "/") && !strings.Contains(addr, ":"):
 		return nil, fmt.Errorf("%q is not a pool's address: write unix:%s", addr, addr)
-	case !isUnix && strings.Contains(addr, ":"):
-		return nil, fmt.Errorf("cannot use the address %q: this version serves only local pools, named as unix:PATH", addr)
 	}
-	return nil, fmt.Errorf("%q is not a pool's address: write unix:PATH", addr)
+	return nil, fmt.Errorf("%q is not a pool's address: write unix:PATH or HOST:PORT", addr)
 }
 
 // dialFirst connects to the first socket on which something listens. It passes over one that is

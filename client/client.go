@@ -1,10 +1,10 @@
 // Package client is the Go client of a Roost pool. With the proto packages it is the whole of
 // Roost's Go API.
 //
-// A [Client] has a method for each call of [roostv1.RoostServiceClient]. Calls with a single answer
-// fill in their idempotency key, retry for 10 seconds while the pool is unavailable, and fail with
-// an [*Error]. For the streaming calls use [Client.Jobs], [Client.Output] and [Client.Events],
-// which also resume where a stream broke off.
+// A [Client] has a method for each call of [roostv1.RoostServiceClient] and
+// [roostv1.AdminServiceClient]. Calls with a single answer fill in their idempotency key, retry for
+// 10 seconds while the pool is unavailable, and fail with an [*Error]. For the streaming calls use
+// [Client.Jobs], [Client.Output] and [Client.Events], which also resume where a stream broke off.
 //
 // WaitJobs, and following output or events, outlast any number of restarts of the daemon: the
 // 10 seconds are counted afresh for each outage.
@@ -13,7 +13,6 @@ package client
 import (
 	"context"
 	"net"
-	"os"
 	"time"
 
 	"google.golang.org/grpc"
@@ -27,39 +26,39 @@ import (
 // Client is a connection to a pool. It is safe for concurrent use.
 type Client struct {
 	roostv1.RoostServiceClient
+	roostv1.AdminServiceClient
 
 	conn *grpc.ClientConn
 	// unused holds the connection that found the pool, until gRPC asks for its first.
 	unused chan net.Conn
+	// A pool is reached through one of socket and remote.
 	socket string
+	remote *remote
 	// patience is how long one outage may last.
 	patience time.Duration
 }
 
-// Dial connects to the pool at addr, which has the form "unix:PATH". An empty addr means
-// $ROOST_ADDR or, without that, the user's own pool and then the system's.
+// Dial connects to the pool at addr, which is "unix:PATH" or "HOST:PORT[,HOST:PORT...]". The second
+// form needs a token: that of [WithToken], else $ROOST_TOKEN, else the one that `roost login` stored.
 //
-// Where nothing listens, Dial fails at once with an error that matches [ErrNoPool].
-func Dial(ctx context.Context, addr string) (*Client, error) {
-	if addr == "" {
-		addr = os.Getenv("ROOST_ADDR")
-	}
-	sockets, err := socketsFor(addr)
+// An empty addr means the first of these that there is: $ROOST_ADDR, the addresses in $ROOST_TOKEN,
+// the user's own pool, the system's, and the stored login.
+//
+// Where nothing answers, Dial does not retry, and fails with an error that matches [ErrNoPool].
+// A token that has expired or is revoked fails each call, with the code Unauthenticated.
+func Dial(ctx context.Context, addr string, options ...Option) (*Client, error) {
+	c := &Client{unused: make(chan net.Conn, 1), patience: 10 * time.Second}
+	first, err := c.find(ctx, addr, options)
 	if err != nil {
 		return nil, err
 	}
-	first, socket, err := dialFirst(ctx, sockets)
-	if err != nil {
-		return nil, err
-	}
-	c := &Client{unused: make(chan net.Conn, 1), socket: socket, patience: 10 * time.Second}
 	c.unused <- first
-	c.conn, err = grpc.NewClient("passthrough:///localhost",
+	c.conn, err = grpc.NewClient("passthrough:///localhost", append([]grpc.DialOption{
 		grpc.WithContextDialer(c.connect),
 		// The kernel names the caller on a Unix socket, and nobody can listen in.
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithNoProxy(),
-		grpc.WithStaticStreamWindowSize(limits.StreamWindow), grpc.WithStaticConnWindowSize(4*limits.StreamWindow),
+		grpc.WithStaticStreamWindowSize(limits.StreamWindow), grpc.WithStaticConnWindowSize(4 * limits.StreamWindow),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: firstPause, Multiplier: 2, Jitter: 0.2, MaxDelay: longestPause},
 			MinConnectTimeout: c.patience,
@@ -67,12 +66,14 @@ func Dial(ctx context.Context, addr string) (*Client, error) {
 		grpc.WithDefaultCallOptions(
 			grpc.MaxCallSendMsgSize(limits.RequestBytes),
 			grpc.MaxCallRecvMsgSize(limits.RequestBytes)),
-		grpc.WithUnaryInterceptor(c.invoke))
+		grpc.WithUnaryInterceptor(c.invoke),
+	}, c.remote.dialOptions()...)...)
 	if err != nil {
 		_ = first.Close()
 		return nil, err
 	}
 	c.RoostServiceClient = roostv1.NewRoostServiceClient(c.conn)
+	c.AdminServiceClient = roostv1.NewAdminServiceClient(c.conn)
 	return c, nil
 }
 
@@ -92,6 +93,9 @@ func (c *Client) connect(ctx context.Context, _ string) (net.Conn, error) {
 	case first := <-c.unused:
 		return first, nil
 	default:
+		if c.remote != nil {
+			return c.remote.connect(ctx)
+		}
 		return dialSocket(ctx, c.socket)
 	}
 }

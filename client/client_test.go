@@ -96,10 +96,11 @@ func connected(t *testing.T, s *script) *Client {
 }
 
 func TestBadAddressesNameTheCause(t *testing.T) {
+	isolate(t)
 	for addr, want := range map[string]string{
 		"unix:" + newSocket(t):             "roost up",
 		"unix:" + strings.Repeat("x", 200): "too long for a socket",
-		"host.invalid:9618":                "only local pools",
+		"host.invalid:9618":                "needs a token",
 		"dir/roost.sock":                   "write unix:dir/roost.sock",
 		"unix:":                            "write unix:PATH",
 	} {

@@ -59,7 +59,7 @@ func (c *Client) retry(ctx context.Context, long bool, try func() (received bool
 	pause := firstPause
 	for {
 		answering := long && (outage.IsZero() || c.answers(ctx))
-		began := time.Now()
+		began, losses := time.Now(), c.remote.losses()
 		received, err := try()
 		if err == nil {
 			return nil
@@ -71,12 +71,16 @@ func (c *Client) retry(ctx context.Context, long bool, try func() (received bool
 		switch {
 		case received || answering && time.Since(began) > c.patience/20:
 			outage, pause = time.Now(), firstPause
+		case outage.IsZero() && c.remote.losses() > losses:
+			// Noticing that a host has vanished may take longer than an outage may last.
+			outage = time.Now()
 		case outage.IsZero():
 			outage = began
 		}
 		if time.Since(outage) >= c.patience {
 			return c.giveUp(failure)
 		}
+		c.remote.moveOn(outage, c.patience/4)
 		select {
 		case <-ctx.Done():
 			return errorFrom(status.FromContextError(ctx.Err()))
@@ -99,7 +103,9 @@ func (c *Client) answers(ctx context.Context) bool {
 
 func (c *Client) giveUp(last *status.Status) *Error {
 	cause := last.Message()
-	if c.conn.GetState() != connectivity.Ready {
+	if c.remote != nil {
+		cause = c.remote.explain(last)
+	} else if c.conn.GetState() != connectivity.Ready {
 		cause = "nothing answers at " + c.socket + "; if the daemon has stopped, `roost up` starts it again"
 	}
 	return &Error{

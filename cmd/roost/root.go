@@ -29,7 +29,7 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage. run, shell and wait pas
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("roost {{.Version}}\n")
-	root.PersistentFlags().StringVar(&g.addr, "addr", "", "the pool's address, `unix:PATH` (default: $ROOST_ADDR, your own pool, the system's)")
+	root.PersistentFlags().StringVar(&g.addr, "addr", "", "the pool's address, `unix:PATH` or HOST:PORT[,HOST:PORT...] (default: $ROOST_ADDR, $ROOST_TOKEN's, your own pool, the system's, your login)")
 	root.PersistentFlags().BoolVar(&g.json, "json", false, "print JSON alone on stdout")
 
 	group := func(title string, commands ...*cobra.Command) {
@@ -46,6 +46,8 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage. run, shell and wait pas
 	group("Change jobs:", newRemoveCommand(g), newHoldCommand(g), newReleaseCommand(g), newEditCommand(g))
 	group("Reserve GPUs:", newReserveCommand(g), newReservationCommand(g), newCalendarCommand(g))
 	group("The pool:", append(daemonCommands(g), newStatusCommand(g), newEventsCommand(g), newPolicyCommand(g), newSimCommand(g))...)
+	group("A cluster:", newInviteCommand(g), newNegotiatorCommand(g), newNodeCommand(g), newAuditCommand(g))
+	group("Work from another machine:", newTokenCommand(g), newLoginCommand(g), newLogoutCommand(g))
 	root.AddCommand(newVersionCommand(g))
 	return root
 }

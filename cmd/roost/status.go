@@ -22,7 +22,7 @@ func newStatusCommand(g *globals) *cobra.Command {
 		Short: "Show the nodes, and who has each GPU",
 		Example: `  roost status
   roost status --json | jq '.nodes[].gpus[] | select(.job == null)'`,
-		SuggestFor:        []string{"nodes", "gpus", "sinfo"},
+		SuggestFor:        []string{"gpus", "sinfo"},
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: g.withPool(func(ctx context.Context) error {
@@ -41,34 +41,7 @@ func newStatusCommand(g *globals) *cobra.Command {
 }
 
 func (g *globals) printStatus(pool *roostv1.GetStatusResponse) {
-	nodes := text.NewTable(text.Column{Title: "NODE"}, text.Column{Title: "STATE"}, text.Column{Title: "GPUS USED"},
-		text.Column{Title: "CPUS USED"}, text.Column{Title: "MEMORY SET ASIDE"}, text.Column{Title: "LABELS", Elastic: true})
-	gpus := text.NewTable(text.Column{Title: "NODE"}, text.Column{Title: "GPU", Right: true}, text.Column{Title: "MODEL"},
-		text.Column{Title: "MEMORY", Right: true}, text.Column{Title: "STATE"}, text.Column{Title: "JOB"}, text.Column{Title: "OWNER", Elastic: true})
-	var notes []string
-	for _, node := range pool.GetNodes() {
-		m := node.GetMachine()
-		nodes.Add(m.GetName(), text.Enum(node.GetState()),
-			fmt.Sprintf("%d of %d", len(node.GetGpuUses()), len(m.GetGpus())),
-			fmt.Sprintf("%d of %d", node.GetCpusUsed(), m.GetCpus()),
-			units.FormatMiB(node.GetMemoryUsedMib())+" of "+units.FormatMiB(m.GetMemoryMib()),
-			formatLabels(m.GetLabels()))
-		for _, gpu := range m.GetGpus() {
-			use := node.GetGpuUses()[gpu.GetUuid()]
-			model := gpu.GetModel()
-			if !strings.Contains(strings.ToLower(model), "simulated") {
-				model += simulatedMark(gpu.GetSimulated())
-			}
-			gpus.Add(m.GetName(), fmt.Sprint(gpu.GetIndex()), model, units.FormatMiB(gpu.GetMemoryMib()),
-				gpuState(node, gpu), optionalJob(use.GetJob()), use.GetOwner())
-		}
-		for _, note := range m.GetNotes() {
-			notes = append(notes, m.GetName()+": "+note)
-		}
-		if m.GetOnlyUser() != "" {
-			notes = append(notes, m.GetName()+" runs only the jobs of "+m.GetOnlyUser()+".")
-		}
-	}
+	nodes, gpus, notes := tabulateNodes(pool.GetNodes())
 	if nodes.Len() == 0 {
 		notes = append(notes, "No node has joined the pool.")
 	}
@@ -89,8 +62,44 @@ func (g *globals) printStatus(pool *roostv1.GetStatusResponse) {
 	g.sayf("Queue: %s. Policy: version %d. Leader: %s.", cmp.Or(queue.String(), "empty"), pool.GetPolicyVersion(), pool.GetLeader())
 }
 
+func tabulateNodes(list []*roostv1.Node) (nodes, gpus *text.Table, notes []string) {
+	nodes = text.NewTable(text.Column{Title: "NODE"}, text.Column{Title: "STATE"}, text.Column{Title: "GPUS USED"},
+		text.Column{Title: "CPUS USED"}, text.Column{Title: "MEMORY SET ASIDE"}, text.Column{Title: "LABELS", Elastic: true})
+	gpus = text.NewTable(text.Column{Title: "NODE"}, text.Column{Title: "GPU", Right: true}, text.Column{Title: "MODEL"},
+		text.Column{Title: "MEMORY", Right: true}, text.Column{Title: "STATE"}, text.Column{Title: "JOB"}, text.Column{Title: "OWNER", Elastic: true})
+	for _, node := range list {
+		m := node.GetMachine()
+		nodes.Add(m.GetName(), text.Enum(node.GetState()),
+			fmt.Sprintf("%d of %d", len(node.GetGpuUses()), len(m.GetGpus())),
+			fmt.Sprintf("%d of %d", node.GetCpusUsed(), m.GetCpus()),
+			units.FormatMiB(node.GetMemoryUsedMib())+" of "+units.FormatMiB(m.GetMemoryMib()),
+			formatLabels(m.GetLabels()))
+		for _, gpu := range m.GetGpus() {
+			use := node.GetGpuUses()[gpu.GetUuid()]
+			model := gpu.GetModel()
+			if !strings.Contains(strings.ToLower(model), "simulated") {
+				model += simulatedMark(gpu.GetSimulated())
+			}
+			gpus.Add(m.GetName(), fmt.Sprint(gpu.GetIndex()), model, units.FormatMiB(gpu.GetMemoryMib()),
+				gpuState(node, gpu), optionalJob(use.GetJob()), use.GetOwner())
+		}
+		if node.GetReason() != "" {
+			notes = append(notes, m.GetName()+" is "+text.Enum(node.GetState())+": "+node.GetReason())
+		}
+		for _, note := range m.GetNotes() {
+			notes = append(notes, m.GetName()+": "+note)
+		}
+		if m.GetOnlyUser() != "" {
+			notes = append(notes, m.GetName()+" runs only the jobs of "+m.GetOnlyUser()+".")
+		}
+	}
+	return nodes, gpus, notes
+}
+
 func gpuState(node *roostv1.Node, gpu *roostv1.Gpu) string {
 	switch {
+	case node.GetState() == roostv1.NodeState_NODE_STATE_DRAINING && node.GetGpuUses()[gpu.GetUuid()] != nil:
+		return "in use"
 	case node.GetState() != roostv1.NodeState_NODE_STATE_READY:
 		return text.Enum(node.GetState())
 	case !gpu.GetHealthy():
@@ -128,6 +137,7 @@ type statusJSON struct {
 type nodeJSON struct {
 	Name          string            `json:"name"`
 	State         string            `json:"state"`
+	Reason        *string           `json:"reason"`
 	Labels        map[string]string `json:"labels"`
 	CPUs          uint32            `json:"cpus"`
 	CPUsUsed      uint32            `json:"cpus_used"`
@@ -158,22 +168,26 @@ func newStatusJSON(pool *roostv1.GetStatusResponse) statusJSON {
 		Warnings:      orEmpty(pool.GetWarnings()),
 	}
 	for _, node := range pool.GetNodes() {
-		m := node.GetMachine()
-		n := nodeJSON{
-			Name: m.GetName(), State: text.Enum(node.GetState()), Labels: map[string]string{},
-			CPUs: m.GetCpus(), CPUsUsed: node.GetCpusUsed(), MemoryMiB: m.GetMemoryMib(), MemoryUsedMiB: node.GetMemoryUsedMib(),
-			GPUs: []gpuJSON{}, OnlyUser: orNull(m.GetOnlyUser()), Notes: orEmpty(m.GetNotes()),
-		}
-		maps.Copy(n.Labels, m.GetLabels())
-		for _, gpu := range m.GetGpus() {
-			use := node.GetGpuUses()[gpu.GetUuid()]
-			n.GPUs = append(n.GPUs, gpuJSON{
-				UUID: gpu.GetUuid(), Index: gpu.GetIndex(), Model: gpu.GetModel(), MemoryMiB: gpu.GetMemoryMib(),
-				Simulated: gpu.GetSimulated(), Healthy: gpu.GetHealthy(),
-				Job: orNull(optionalJob(use.GetJob())), Owner: orNull(use.GetOwner()),
-			})
-		}
-		s.Nodes = append(s.Nodes, n)
+		s.Nodes = append(s.Nodes, newNodeJSON(node))
 	}
 	return s
+}
+
+func newNodeJSON(node *roostv1.Node) nodeJSON {
+	m := node.GetMachine()
+	n := nodeJSON{
+		Name: m.GetName(), State: text.Enum(node.GetState()), Reason: orNull(node.GetReason()), Labels: map[string]string{},
+		CPUs: m.GetCpus(), CPUsUsed: node.GetCpusUsed(), MemoryMiB: m.GetMemoryMib(), MemoryUsedMiB: node.GetMemoryUsedMib(),
+		GPUs: []gpuJSON{}, OnlyUser: orNull(m.GetOnlyUser()), Notes: orEmpty(m.GetNotes()),
+	}
+	maps.Copy(n.Labels, m.GetLabels())
+	for _, gpu := range m.GetGpus() {
+		use := node.GetGpuUses()[gpu.GetUuid()]
+		n.GPUs = append(n.GPUs, gpuJSON{
+			UUID: gpu.GetUuid(), Index: gpu.GetIndex(), Model: gpu.GetModel(), MemoryMiB: gpu.GetMemoryMib(),
+			Simulated: gpu.GetSimulated(), Healthy: gpu.GetHealthy(),
+			Job: orNull(optionalJob(use.GetJob())), Owner: orNull(use.GetOwner()),
+		})
+	}
+	return n
 }
