@@ -107,6 +107,7 @@ func (s *Startd) connect(runCtx context.Context, client nodev1.NodeServiceClient
 			replace(keepOutput, welcome.GetKeepOutput().AsDuration())
 			if !welcomed {
 				welcomed = true
+				s.welcomed.Store(true)
 				err = renewal.answered(welcome.GetLease())
 				workers.Go(func() { renewal.run(ctx, stream) })
 				workers.Go(func() { sendResults(ctx, r, stream) })

@@ -30,6 +30,8 @@ import (
 const (
 	patience  = 30 * time.Second
 	daemonArg = "_test-daemon"
+	// allowSystemUsers is a file in a pool's root that stands for the flag.
+	allowSystemUsers = "/allow-system-users"
 )
 
 func TestMain(m *testing.M) {
@@ -45,7 +47,8 @@ func TestMain(m *testing.M) {
 }
 
 func config(root string) startd.Config {
-	return startd.Config{Dir: root + "/node", Name: "box", FakeGPUs: 4, Log: slog.New(slog.DiscardHandler)}
+	_, err := os.Stat(root + allowSystemUsers)
+	return startd.Config{Dir: root + "/node", Name: "box", FakeGPUs: 4, Log: slog.New(slog.DiscardHandler), AllowSystemUsers: err == nil}
 }
 
 func serve(ctx context.Context, root string) error {
@@ -69,6 +72,7 @@ type pool struct {
 	root, work string
 	connected  chan *connection
 	outputs    chan *output
+	channels   chan string // how each ended
 	stopStartd func()
 
 	*connection
@@ -80,6 +84,7 @@ type connection struct {
 	hello    *nodev1.Hello
 	stream   nodev1.NodeService_ConnectServer
 	incoming chan *nodev1.Result
+	renews   chan *nodev1.Renew
 	hangUp   context.CancelFunc
 }
 
@@ -91,6 +96,7 @@ func newPool(t testing.TB) *pool {
 	root, err := os.MkdirTemp("", "roost") //nolint:usetesting // t.TempDir is too long for a socket
 	must(t, err)
 	p := &pool{t: t, root: root, work: root + "/work", connected: make(chan *connection, 16), outputs: make(chan *output), stopStartd: func() {}}
+	p.channels = make(chan string, 1)
 	listener, err := net.Listen("unix", root+"/n.sock")
 	must(t, errors.Join(err, os.Mkdir(p.work, 0o777), os.Chmod(p.work, 0o777), os.Chmod(root, 0o755), os.Chmod(root+"/n.sock", 0o666)))
 	server := grpc.NewServer()
@@ -162,9 +168,14 @@ func (p *pool) Connect(stream nodev1.NodeService_ConnectServer) error {
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
 	c := &connection{hello: first.GetHello(), stream: stream, incoming: make(chan *nodev1.Result, 4096), hangUp: cancel}
+	c.renews = make(chan *nodev1.Renew, 16)
 	go func() {
 		for m, err := stream.Recv(); err == nil; m, err = stream.Recv() {
-			c.incoming <- m.GetResult()
+			if m.GetRenew() != nil {
+				c.renews <- m.GetRenew()
+			} else {
+				c.incoming <- m.GetResult()
+			}
 		}
 	}()
 	p.connected <- c

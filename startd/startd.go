@@ -13,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
@@ -58,6 +59,7 @@ type Startd struct {
 	patience time.Duration
 	// allowSystemUsers is Config's.
 	allowSystemUsers bool
+	welcomed         atomic.Bool
 
 	// These belong to Run.
 	roster *roster // nil until a starter has answered
@@ -105,6 +107,12 @@ func (s *Startd) Close() {
 		s.roster.link.Close()
 	}
 }
+
+// Machine is what the node advertises.
+func (s *Startd) Machine() *roostv1.Machine { return s.machine }
+
+// Welcomed reports whether a leader has taken the node in, at any time since it started.
+func (s *Startd) Welcomed() bool { return s.welcomed.Load() }
 
 func discover(ctx context.Context, c Config, patience time.Duration) (*roostv1.Machine, error) {
 	m := &roostv1.Machine{Name: c.Name, Cpus: uint32(c.CPUs), MemoryMib: c.MemoryMiB, Labels: maps.Clone(c.Labels)}
