@@ -2,12 +2,14 @@ package negotiator
 
 import (
 	"context"
+	"fmt"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/roost-sched/roost/internal/admission"
 	"github.com/roost-sched/roost/internal/streams"
+	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
@@ -38,6 +40,12 @@ func (u *users) OpenChannel(user roostv1.RoostService_OpenChannelServer) error {
 	sub, b, err := u.awaitTarget(ctx, caller, target)
 	if err != nil {
 		return err
+	}
+	if sub.Owner != caller.Name {
+		action := fmt.Sprintf("open a channel into job %s of %s", state.JobID(b), sub.Owner)
+		if err := u.audit(ctx, action, func(*decide.Decision, *roostv1.Caller) error { return nil }); err != nil {
+			return err
+		}
 	}
 	a := b.Status.Attempt
 	if a == nil {
@@ -100,5 +108,5 @@ func (n *nodes) Channel(stream nodev1.NodeService_ChannelServer) error {
 	if err != nil {
 		return err
 	}
-	return n.channels.arrive(first.GetToken(), stream)
+	return n.channels.arrive(stream.Context(), first.GetToken(), stream)
 }

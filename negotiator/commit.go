@@ -1,6 +1,7 @@
 package negotiator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -10,7 +11,6 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/roost-sched/roost/internal/identity"
 	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
@@ -33,6 +33,8 @@ type outcome struct {
 // request is a user's request that may change the state.
 type request struct {
 	key string
+	// verb is as in decide.Decision.
+	verb string
 	// independent lets it be committed side by side with other decisions.
 	independent bool
 	decide      func(*decide.Decision, *roostv1.Caller) error
@@ -40,11 +42,11 @@ type request struct {
 
 // serve decides a request, unless it repeats one that has been answered.
 func (n *Negotiator) serve(ctx context.Context, req request) (outcome, error) {
-	caller, err := identity.From(ctx)
+	t, err := n.lead()
 	if err != nil {
 		return outcome{}, err
 	}
-	t, err := n.lead()
+	caller, err := n.identify(ctx)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -57,8 +59,12 @@ func (n *Negotiator) serve(ctx context.Context, req request) (outcome, error) {
 		if earlier = t.state.Receipt(decide.Key(caller, req.key)); earlier != nil {
 			return nil
 		}
+		d.Verb = req.verb
 		return req.decide(d, caller)
 	})
+	if !out.committed {
+		err = cmp.Or(t.confirm(), err) // a deposed leader's refusal may be out of date
+	}
 	if earlier != nil {
 		out.Receipt = earlier
 	}

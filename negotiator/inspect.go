@@ -16,7 +16,7 @@ import (
 
 // What to do about a damaged file.
 const (
-	remedyRestore = "restore the state directory from a backup"
+	remedyRestore = "restore the state directory from a backup, or in a cluster remove this negotiator and let it join afresh"
 	remedyRebuild = "move it away, and the next start rebuilds it whole from the snapshot and the log"
 )
 
@@ -29,7 +29,7 @@ func (e *NameError) Error() string {
 
 // inspect refuses a directory from which a start would lose anything, or never lead. It writes
 // nothing, so a refusal leaves the files as they were for whoever mends them.
-func inspect(dir, name string) (snapshots snapstore.Contents, err error) {
+func inspect(dir, name string, joined bool) (snapshots snapstore.Contents, err error) {
 	logPath := filepath.Join(dir, logFile)
 	log, err := raftstore.Verify(logPath)
 	if err != nil {
@@ -42,8 +42,21 @@ func inspect(dir, name string) (snapshots snapstore.Contents, err error) {
 	if snapshots, err = snapstore.Verify(dir); err != nil {
 		return snapshots, err
 	}
+	members := log.Members
+	if members == nil {
+		members = snapshots.Newest.Configuration.Servers
+	}
+	// A follower starts with no entries, and may be sent a snapshot that is ahead of its log.
+	follower := joined || len(members) > 1 || len(snapshots.Newest.Configuration.Servers) > 1
+	if follower {
+		log.Last = max(log.Last, snapshots.Newest.Index)
+	}
 	// Files that are each sound may together have lost entries.
-	if reached := max(snapshots.Newest.Index, applied); log.Last < reached {
+	if log.First == 0 && !follower {
+		err = boltfile.Damaged(logPath, "it has no entries")
+	} else if log.Gap && log.First > snapshots.Newest.Index+1 {
+		err = boltfile.Damaged(logPath, fmt.Sprintf("entries before %d are missing", log.First))
+	} else if reached := max(snapshots.Newest.Index, applied); log.Last < reached {
 		err = boltfile.Damaged(logPath, fmt.Sprintf("it ends at entry %d, but the pool had reached %d", log.Last, reached))
 	} else if log.First > snapshots.Newest.Index+1 {
 		if err = errors.Join(snapshots.Damage...); err == nil {
@@ -53,11 +66,7 @@ func inspect(dir, name string) (snapshots snapstore.Contents, err error) {
 	if err != nil {
 		return snapshots, advise(err, remedyRestore)
 	}
-	members := log.Members
-	if members == nil {
-		members = snapshots.Newest.Configuration.Servers
-	}
-	if len(members) > 0 && !slices.ContainsFunc(members, func(m raft.Server) bool { return string(m.ID) == name }) {
+	if !follower && len(members) > 0 && !slices.ContainsFunc(members, func(m raft.Server) bool { return string(m.ID) == name }) {
 		return snapshots, &NameError{name, string(members[0].ID)}
 	}
 	return snapshots, nil

@@ -3,6 +3,7 @@ package negotiator
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/negotiator/decide"
@@ -24,7 +25,7 @@ func (u *users) Submit(ctx context.Context, req *roostv1.SubmitRequest) (*roostv
 }
 
 func (u *users) submit(ctx context.Context, req *roostv1.SubmitRequest, class roostv1.JobClass, independent bool) (outcome, error) {
-	return u.serve(ctx, request{req.IdempotencyKey, independent, func(d *decide.Decision, caller *roostv1.Caller) error {
+	return u.serve(ctx, request{key: req.IdempotencyKey, independent: independent, decide: func(d *decide.Decision, caller *roostv1.Caller) error {
 		return d.Submit(caller, class, req, func(ref *roostv1.JobRef) ([]*logv1.Block, error) { return u.verdict(ref, u.state.Index()) })
 	}})
 }
@@ -43,7 +44,8 @@ func (n *Negotiator) verdict(ref *roostv1.JobRef, index uint64) (one []*logv1.Bl
 }
 
 func (u *users) ControlJobs(ctx context.Context, req *roostv1.ControlJobsRequest) (*roostv1.ControlJobsResponse, error) {
-	out, err := u.serve(ctx, request{key: req.IdempotencyKey, decide: func(d *decide.Decision, caller *roostv1.Caller) error {
+	verb := strings.ToLower(strings.TrimPrefix(req.Action.String(), "JOB_ACTION_"))
+	out, err := u.serve(ctx, request{key: req.IdempotencyKey, verb: verb, decide: func(d *decide.Decision, caller *roostv1.Caller) error {
 		return d.Control(caller, req)
 	}})
 	if err != nil {
@@ -69,7 +71,7 @@ func (u *users) ControlJobs(ctx context.Context, req *roostv1.ControlJobsRequest
 }
 
 func (u *users) EditJobs(ctx context.Context, req *roostv1.EditJobsRequest) (*roostv1.EditJobsResponse, error) {
-	out, err := u.serve(ctx, request{decide: func(d *decide.Decision, caller *roostv1.Caller) error { return d.Edit(caller, req) }})
+	out, err := u.serve(ctx, request{verb: "edit", decide: func(d *decide.Decision, caller *roostv1.Caller) error { return d.Edit(caller, req) }})
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,13 @@ type term struct {
 	deciding sync.Mutex
 	// kick asks the loop for a pass.
 	kick chan struct{}
+	// granted says when each node was last given a lease, and faulty how many launches in a row it
+	// has failed. deciding guards both.
+	granted map[string]time.Time
+	faulty  map[string]int
+	// regrouping is held while the Raft group changes, and is taken before deciding.
+	regrouping  sync.Mutex
+	unreachable sync.Map // by negotiator
 
 	mu      sync.RWMutex
 	links   map[string]*link
@@ -52,11 +59,15 @@ func (n *Negotiator) followLeadership(ctx context.Context) {
 // late, so the next may have the same number, and the log would take the decisions of both.
 func (n *Negotiator) beginTerm(ctx context.Context) (resign func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	t := &term{Negotiator: n, number: n.raft.CurrentTerm(), ctx: ctx, kick: make(chan struct{}, 1), links: map[string]*link{}}
+	t := &term{
+		Negotiator: n, number: n.raft.CurrentTerm(), ctx: ctx, kick: make(chan struct{}, 1),
+		links: map[string]*link{}, granted: map[string]time.Time{}, faulty: map[string]int{},
+	}
 	var loop sync.WaitGroup
 	loop.Go(t.run)
 	return func() {
 		cancel()
+		n.announce(watchMembers)
 		loop.Wait()
 		t.deciding.Lock()
 		defer t.deciding.Unlock()
@@ -65,12 +76,17 @@ func (n *Negotiator) beginTerm(ctx context.Context) (resign func()) {
 
 // run is the leader's loop. It sleeps until something happens or the planner's one timer fires.
 func (t *term) run() {
+	defer t.followHeartbeats()()
 	for t.attempt(taskTakeOffice, t.takeOffice) != nil {
 		if !await(t.ctx, time.After(retryDelay)) {
 			return
 		}
 	}
 	t.leading.Store(t)
+	t.announce(watchMembers)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(t.watchNodes)
 	t.Log.Info("leading", "term", t.number)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -113,7 +129,11 @@ func (t *term) takeOffice() error {
 		return status.Error(codes.Unavailable, "the leadership was lost")
 	}
 	t.current.Store(true)
-	_, err := t.decide(func(d *decide.Decision) error { d.Boot(t.Boot); return nil })
+	boot := t.Boot
+	if !t.alone() {
+		boot.Policy = nil // or a file would take effect whenever this member happened to be elected
+	}
+	_, err := t.decide(func(d *decide.Decision) error { d.Boot(boot); return t.found(d) })
 	return err
 }
 
@@ -158,7 +178,11 @@ func (t *term) commitResults() error {
 	if len(reports) == 0 {
 		return nil
 	}
-	_, err := t.decide(func(d *decide.Decision) error { d.Results(reports); return nil })
+	_, err := t.decide(func(d *decide.Decision) error {
+		d.Results(reports)
+		t.judgeLaunches(d, reports)
+		return nil
+	})
 	done := map[string][]uint64{}
 	for _, r := range reports {
 		done[r.Node] = append(done[r.Node], r.Result.Attempt)

@@ -13,8 +13,12 @@ import (
 // link is the way to one connected node. Orders queue in it, so that a slow node delays no decision.
 type link struct {
 	starter string
-	ctx     context.Context
-	hangUp  context.CancelCauseFunc
+	// local means that the node is in this process.
+	local bool
+	// lease is the length of its last grant. The term's deciding guards it.
+	lease  time.Duration
+	ctx    context.Context
+	hangUp context.CancelCauseFunc
 
 	mu sync.Mutex
 	// Each order is made as it is sent, because its times count from then.
@@ -59,9 +63,9 @@ func (l *link) pump(send func(*nodev1.ConnectResponse) error) error {
 	return context.Cause(l.ctx)
 }
 
-func (l *link) welcome(term uint64, keepOutput time.Duration) {
+func (l *link) welcome(term uint64, keepOutput time.Duration, lease *nodev1.Lease) {
 	l.order(func() *nodev1.ConnectResponse {
-		return &nodev1.ConnectResponse{Message: &nodev1.ConnectResponse_Welcome{Welcome: &nodev1.Welcome{Term: term, KeepOutput: durationpb.New(keepOutput)}}}
+		return &nodev1.ConnectResponse{Message: &nodev1.ConnectResponse_Welcome{Welcome: &nodev1.Welcome{Term: term, KeepOutput: durationpb.New(keepOutput), Lease: lease}}}
 	})
 }
 

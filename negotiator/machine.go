@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"sync"
 
 	"github.com/hashicorp/raft"
@@ -26,7 +27,7 @@ type machine struct {
 	state *state.State
 
 	watchMu  sync.Mutex
-	watchers map[uint64]chan struct{} // by cluster, or watchEvents
+	watchers map[uint64]chan struct{} // by cluster, or one of the keys below
 
 	// These belong to Raft's applying goroutine.
 	entries, bytes int // since the last snapshot
@@ -34,8 +35,11 @@ type machine struct {
 	snapshotDue    chan struct{}
 }
 
-// watchEvents is the key of those who watch for events. No cluster has it.
-const watchEvents = 0
+// The keys of those who watch for events, and for a change of members or leader. No cluster has them.
+const (
+	watchEvents  = 0
+	watchMembers = math.MaxUint64
+)
 
 // applied is the answer to an entry.
 type applied struct {
@@ -73,6 +77,13 @@ func (m *machine) wake(cluster uint64) {
 	}
 }
 
+// announce wakes watchers for a change that is no entry.
+func (m *machine) announce(key uint64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.wake(key)
+}
+
 // Apply implements raft.FSM.
 func (m *machine) Apply(log *raft.Log) any {
 	e := &logv1.Entry{}
@@ -91,6 +102,9 @@ func (m *machine) Apply(log *raft.Log) any {
 	}
 	if len(e.Events) > 0 {
 		m.wake(watchEvents)
+	}
+	if len(e.Trust.GetMembers()) > 0 {
+		m.wake(watchMembers)
 	}
 	m.entries, m.bytes = m.entries+1, m.bytes+len(log.Data)
 	if m.bytes >= snapshotBytes || m.entries >= snapshotEntries && int64(m.bytes) >= m.history.Size()/snapshotFraction {
@@ -145,12 +159,15 @@ type snapshot struct {
 	history *history.Snapshot
 }
 
-func (s *snapshot) Persist(sink raft.SnapshotSink) error {
-	_, err := protodelim.MarshalTo(sink, s.state)
-	if err == nil {
-		err = s.history.Write(sink)
+func (s *snapshot) write(w io.Writer) error {
+	if _, err := protodelim.MarshalTo(w, s.state); err != nil {
+		return err
 	}
-	if err != nil {
+	return s.history.Write(w)
+}
+
+func (s *snapshot) Persist(sink raft.SnapshotSink) error {
+	if err := s.write(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()

@@ -5,24 +5,30 @@
 package negotiator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/raft"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
-	"github.com/roost-sched/roost/internal/identity"
-	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/pki"
+	"github.com/roost-sched/roost/internal/port"
 	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/internal/boltfile"
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/timeline"
+	clusterv1 "github.com/roost-sched/roost/proto/roost/cluster/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -32,17 +38,34 @@ type Config struct {
 	// Dir is its own directory. If that does not exist, it starts a new pool.
 	Dir  string
 	Name string
-	Boot decide.Boot
-	Log  *slog.Logger
+	// Joined means that it joined its pool and did not start it. Prepare has made Dir.
+	Joined bool
+	Boot   decide.Boot
+	Log    *slog.Logger
+	// Address is where other negotiators reach this one, and Raft has their connections. Both may be unset.
+	Address     string
+	Raft        net.Listener
+	Credentials *pki.Credentials
+	// CertificateLifetime is that of the certificates that it issues. 0 means a year.
+	CertificateLifetime time.Duration
+}
+
+// raftAddress is any text for a negotiator that nobody connects to.
+func (c Config) raftAddress() raft.ServerAddress {
+	return raft.ServerAddress(cmp.Or(c.Address, c.Name))
+}
+
+func (c Config) groupOfOne() raft.Configuration {
+	return raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(c.Name), Address: c.raftAddress()}}}
 }
 
 // Negotiator is one member of a pool's Raft group.
 type Negotiator struct {
 	Config
 	*replica
-	server  *grpc.Server
-	stop    context.CancelFunc
-	workers sync.WaitGroup
+	server, joining *grpc.Server
+	stop            context.CancelFunc
+	workers         sync.WaitGroup
 
 	// leading is set while this member leads and has applied all that was committed before.
 	leading atomic.Pointer[term]
@@ -55,23 +78,32 @@ type Negotiator struct {
 
 // Open starts a negotiator. It answers UNAVAILABLE until it leads.
 func Open(c Config) (*Negotiator, error) {
+	c.CertificateLifetime = cmp.Or(c.CertificateLifetime, 365*24*time.Hour)
+	if c.Raft == nil {
+		c.Raft = port.Unconnected()
+	}
 	r, err := openReplica(c)
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	n := &Negotiator{Config: c, replica: r, stop: stop}
-	n.server = grpc.NewServer(
-		grpc.MaxRecvMsgSize(limits.RequestBytes), grpc.WaitForHandlers(true),
-		grpc.StaticStreamWindowSize(limits.StreamWindow), grpc.StaticConnWindowSize(4*limits.StreamWindow),
-		grpc.UnaryInterceptor(func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
-			err = n.guard(func() (err error) { reply, err = handler(ctx, req); return err })
-			return reply, err
-		}),
+	guarded := grpc.UnaryInterceptor(func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
+		err = n.guard(func() (err error) { reply, err = handler(ctx, req); return err })
+		return reply, err
+	})
+	// Strangers get little room, and little time.
+	n.joining = grpc.NewServer(port.ServerOptions(insecure.NewCredentials(), guarded, grpc.WaitForHandlers(true),
+		grpc.MaxRecvMsgSize(4<<10), grpc.MaxConcurrentStreams(1), grpc.MaxHeaderListSize(4<<10),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: 15 * time.Second, MaxConnectionAgeGrace: time.Second}))...)
+	clusterv1.RegisterJoinServiceServer(n.joining, &members{Negotiator: n})
+	n.server = grpc.NewServer(port.ServerOptions(insecure.NewCredentials(), guarded, grpc.WaitForHandlers(true), grpc.InTapHandle(n.authorize),
 		grpc.StreamInterceptor(func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 			return n.guard(func() error { return handler(server, stream) })
 		}),
-	)
+	)...)
+	roostv1.RegisterAdminServiceServer(n.server, &admins{Negotiator: n})
+	clusterv1.RegisterClusterServiceServer(n.server, &members{Negotiator: n})
 	roostv1.RegisterRoostServiceServer(n.server, &users{Negotiator: n})
 	nodev1.RegisterNodeServiceServer(n.server, &nodes{Negotiator: n})
 	n.workers.Go(func() { n.followLeadership(ctx) })
@@ -80,15 +112,22 @@ func Open(c Config) (*Negotiator, error) {
 	return n, nil
 }
 
-// Server serves schedds and startds. Nobody else may be able to reach its listeners.
+// Server serves members. It takes a connection without TLS for one of this process's own roles.
 func (n *Negotiator) Server() *grpc.Server { return n.server }
+
+// Joining serves those who are not members yet.
+func (n *Negotiator) Joining() *grpc.Server { return n.joining }
 
 // Close stops the negotiator. All that it acknowledged is on disk already.
 func (n *Negotiator) Close() error {
+	if t, err := n.lead(); err == nil && !n.alone() {
+		_ = t.handOver("") // failing that, there is an election
+	}
 	n.stop()
 	if n.store.Fault() != nil {
 		return n.store.Fault() // Raft may be waiting for the disk, and would not stop
 	}
+	n.joining.Stop()
 	n.server.Stop()
 	n.workers.Wait()
 	return n.close(n.current.Load())
@@ -124,6 +163,9 @@ func (n *Negotiator) lead() (*term, error) {
 }
 
 func (n *Negotiator) noLeader() error {
+	if !n.alone() {
+		return status.Error(codes.Unavailable, "the pool has no leader") // another may be about to lead
+	}
 	if fault := n.store.Fault(); fault != nil {
 		return status.Error(codes.ResourceExhausted, fault.Error())
 	}
@@ -133,12 +175,17 @@ func (n *Negotiator) noLeader() error {
 	return status.Error(codes.Unavailable, "the pool has no leader")
 }
 
-// reader identifies the caller of a query, which is answered even while the disk takes no writes.
+// reader identifies the caller of a query, and makes sure that the state has all that any leader has
+// acknowledged. A lone negotiator answers even while its disk takes no writes.
 func (n *Negotiator) reader(ctx context.Context) (*roostv1.Caller, error) {
-	if _, err := n.lead(); err != nil && (n.store.Fault() == nil || !n.current.Load()) {
+	t, err := n.lead()
+	if err == nil {
+		err = t.confirm()
+	}
+	if err != nil && (n.store.Fault() == nil || !n.current.Load() || !n.alone()) {
 		return nil, err
 	}
-	return identity.From(ctx)
+	return n.identify(ctx)
 }
 
 // starter is the negotiator's decide.Starters.

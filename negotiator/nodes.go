@@ -3,6 +3,7 @@ package negotiator
 import (
 	"context"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -33,12 +34,18 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 	if err != nil {
 		return err
 	}
-	name := hello.Machine.Name
-	l := &link{starter: hello.StarterId, ready: make(chan struct{}, 1)}
+	name, who := hello.Machine.Name, memberOf(stream.Context())
+	if !who.local && name != who.Name {
+		return status.Errorf(codes.PermissionDenied, "%s cannot speak for node %.100q", who.Name, name)
+	}
+	if err := t.confirm(); err != nil {
+		return err
+	}
+	l := &link{starter: hello.StarterId, local: who.local, ready: make(chan struct{}, 1)}
 	l.ctx, l.hangUp = context.WithCancelCause(stream.Context())
 	defer l.hangUp(nil)
 	defer context.AfterFunc(t.ctx, func() { l.hangUp(n.noLeader()) })()
-	if err := t.admit(hello, l); err != nil {
+	if err := t.admit(who, hello, l); err != nil {
 		return err
 	}
 	defer t.replaceLink(name, l, nil)
@@ -52,6 +59,10 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 			}
 			if result := m.GetResult(); result != nil {
 				t.report(decide.Report{Node: name, Result: result})
+			} else if m.GetRenew() != nil {
+				if err := t.renew(name, l); err != nil {
+					l.hangUp(err)
+				}
 			} else if warning := m.GetWarning(); warning != nil {
 				// The job's terminals have had it already, and its end will give the reason.
 				_, _ = t.decide(func(d *decide.Decision) error { d.Warn(name, warning); return nil })
@@ -62,19 +73,29 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 }
 
 // admit reconciles a node's attempts with the state, and only then lets it have orders.
-func (t *term) admit(hello *nodev1.Hello, l *link) error {
+func (t *term) admit(who member, hello *nodev1.Hello, l *link) error {
 	t.deciding.Lock()
 	defer t.deciding.Unlock()
 	name := hello.Machine.Name
+	if err := t.standing(who.Identity); err != nil {
+		return err // it was removed since its call began
+	}
 	if old := t.link(name); old != nil {
 		old.hangUp(status.Error(codes.Aborted, "the node has connected again"))
 		t.replaceLink(name, old, nil)
 	}
-	if _, err := t.commit(func(d *decide.Decision) error { d.Hello(hello); return nil }); err != nil {
+	var lease time.Duration
+	_, err := t.commit(func(d *decide.Decision) error {
+		lease = t.leaseFor(t.state, l)
+		d.Hello(hello)
+		d.Lease(name, max(lease, time.Duration(t.state.Node(name).GetLease())))
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	t.read(func(s *state.State) {
-		l.welcome(t.number, s.Policy().KeepHistory)
+		l.welcome(t.number, s.Policy().KeepHistory, t.grant(name, l, lease))
 		running := s.AttemptsOn(name)
 		for _, id := range hello.Attempts {
 			// An attempt that the state has ended may not go on. Usually it has only not been acknowledged.

@@ -32,7 +32,7 @@ func (t *term) dispatch(e *logv1.Entry, fx state.Effects) {
 		}
 		if e.Policy != nil {
 			for _, n := range s.World().Nodes {
-				t.link(n.Name).welcome(t.number, s.Policy().KeepHistory)
+				t.link(n.Name).welcome(t.number, s.Policy().KeepHistory, nil)
 			}
 		}
 	})
@@ -53,7 +53,7 @@ func (l *link) setStop(p *config.Policy, a *logv1.Attempt) {
 }
 
 func attemptOf(sub *state.Submission, b *logv1.Block) *nodev1.Attempt {
-	return &nodev1.Attempt{Id: b.Status.Attempt.Id, Cluster: b.Cluster, Proc: b.First, Number: b.Status.Attempts, Owner: sub.Owner}
+	return &nodev1.Attempt{Id: b.Status.Attempt.Id, Cluster: b.Cluster, Proc: b.First, Number: b.Status.Attempts, Owner: sub.Owner, Origin: sub.Origin}
 }
 
 // startOrder describes a running job's attempt, all but its stop.

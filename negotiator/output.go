@@ -87,7 +87,7 @@ func lastWriter(b *logv1.Block) uint32 {
 // outputOrder asks for the files of the position's attempt. Where the last attempt shares them, it
 // asks in that one's name, so that one read covers them all.
 func outputOrder(sub *state.Submission, b *logv1.Block, from *roostv1.OutputPosition, last uint32) *nodev1.ReadOutput {
-	attempt := &nodev1.Attempt{Cluster: b.Cluster, Proc: b.First, Number: from.Attempt, Owner: sub.Owner}
+	attempt := &nodev1.Attempt{Cluster: b.Cluster, Proc: b.First, Number: from.Attempt, Owner: sub.Owner, Origin: sub.Origin}
 	paths := outputPaths(sub, b, from.Attempt)
 	if paths == outputPaths(sub, b, last) {
 		attempt.Number = last

@@ -13,16 +13,16 @@ import (
 )
 
 // query answers from the state alone.
-func query[R any](ctx context.Context, u *users, answer func(*state.State, *roostv1.Caller) R) (reply R, err error) {
-	caller, err := u.reader(ctx)
+func query[R any](ctx context.Context, n *Negotiator, answer func(*state.State, *roostv1.Caller) R) (reply R, err error) {
+	caller, err := n.reader(ctx)
 	if err == nil {
-		u.read(func(s *state.State) { reply = answer(s, caller) })
+		n.read(func(s *state.State) { reply = answer(s, caller) })
 	}
 	return reply, err
 }
 
 func (u *users) GetInfo(ctx context.Context, _ *roostv1.GetInfoRequest) (*roostv1.GetInfoResponse, error) {
-	return query(ctx, u, func(s *state.State, caller *roostv1.Caller) *roostv1.GetInfoResponse {
+	return query(ctx, u.Negotiator, func(s *state.State, caller *roostv1.Caller) *roostv1.GetInfoResponse {
 		return &roostv1.GetInfoResponse{
 			Version: version.String(), Timezone: s.Policy().Zone.String(), Now: timestamppb.Now(),
 			User: caller.Name, Admin: decide.Admin(s, caller),
@@ -31,11 +31,16 @@ func (u *users) GetInfo(ctx context.Context, _ *roostv1.GetInfoRequest) (*roostv
 }
 
 func (u *users) GetStatus(ctx context.Context, _ *roostv1.GetStatusRequest) (*roostv1.GetStatusResponse, error) {
-	reply, err := query(ctx, u, func(s *state.State, _ *roostv1.Caller) *roostv1.GetStatusResponse { return report.Status(s, u.starter) })
+	reply, err := query(ctx, u.Negotiator, func(s *state.State, _ *roostv1.Caller) *roostv1.GetStatusResponse { return report.Status(s, u.starter) })
 	if err != nil {
 		return nil, err
 	}
 	reply.Leader, reply.Warnings = u.Name, u.faults.list()
+	for _, voter := range u.voters() {
+		if t := u.leading.Load(); t != nil && !t.reaches(string(voter.ID)) {
+			reply.Warnings = append(reply.Warnings, "negotiator "+string(voter.ID)+" cannot be reached")
+		}
+	}
 	for _, fault := range []error{u.store.Fault(), u.store.MakeRoom(0)} {
 		if fault != nil {
 			reply.Warnings = append(reply.Warnings, fault.Error())
@@ -56,7 +61,7 @@ func (u *users) ApplyPolicy(ctx context.Context, req *roostv1.ApplyPolicyRequest
 }
 
 func (u *users) ListPolicies(ctx context.Context, _ *roostv1.ListPoliciesRequest) (*roostv1.ListPoliciesResponse, error) {
-	return query(ctx, u, func(s *state.State, _ *roostv1.Caller) *roostv1.ListPoliciesResponse {
+	return query(ctx, u.Negotiator, func(s *state.State, _ *roostv1.Caller) *roostv1.ListPoliciesResponse {
 		return &roostv1.ListPoliciesResponse{Versions: s.Policies()}
 	})
 }

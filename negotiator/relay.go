@@ -21,6 +21,7 @@ type relays[S any] struct {
 }
 
 type meeting[S any] struct {
+	node    string
 	arrived chan S
 	done    chan struct{}
 }
@@ -32,10 +33,10 @@ func (r *relays[S]) relay(ctx context.Context, n *Negotiator, node string, order
 	if err != nil {
 		return err
 	}
-	m := &meeting[S]{arrived: make(chan S, 1), done: make(chan struct{})}
+	m := &meeting[S]{node: node, arrived: make(chan S, 1), done: make(chan struct{})}
 	defer close(m.done)
 	token := r.expect(m)
-	defer r.take(token)
+	defer r.take(token, node)
 	// A decision in flight may have started the job. Its order must reach the node before this one.
 	t.deciding.Lock()
 	l := t.link(node)
@@ -74,17 +75,21 @@ func (r *relays[S]) expect(m *meeting[S]) uint64 {
 	return r.last
 }
 
-func (r *relays[S]) take(token uint64) *meeting[S] {
+// take gives a meeting only to the node that was asked, since tokens are easily guessed.
+func (r *relays[S]) take(token uint64, node string) *meeting[S] {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	m := r.waiting[token]
+	if m == nil || m.node != node {
+		return nil
+	}
 	delete(r.waiting, token)
 	return m
 }
 
 // arrive hands a node's stream to whoever waits for its token, and returns when they are done with it.
-func (r *relays[S]) arrive(token uint64, stream S) error {
-	m := r.take(token)
+func (r *relays[S]) arrive(ctx context.Context, token uint64, stream S) error {
+	m := r.take(token, memberOf(ctx).Name)
 	if m == nil {
 		return status.Error(codes.NotFound, "nobody waits for this stream")
 	}
@@ -122,7 +127,7 @@ func (n *nodes) SendOutput(stream nodev1.NodeService_SendOutputServer) error {
 	if err != nil {
 		return err
 	}
-	if err := n.outputs.arrive(first.GetToken(), stream); err != nil {
+	if err := n.outputs.arrive(stream.Context(), first.GetToken(), stream); err != nil {
 		return err
 	}
 	return stream.SendAndClose(&nodev1.SendOutputResponse{})

@@ -25,7 +25,7 @@ const (
 	logFile     = "raft.db"
 	historyFile = "history.db"
 
-	electionTimeout = 500 * time.Millisecond
+	electionTimeout = 250 * time.Millisecond
 	// A snapshot is taken after this many entries, and this many stay in the log behind it.
 	snapshotEntries = 8192
 	trailingEntries = 1024
@@ -43,8 +43,9 @@ const (
 // replica is Raft with its files and its state machine.
 type replica struct {
 	*machine
-	raft  *raft.Raft
-	store *raftstore.Store
+	raft      *raft.Raft
+	store     *raftstore.Store
+	snapshots *snapstore.Store
 }
 
 func raftConfig(c Config) *raft.Config {
@@ -54,6 +55,9 @@ func raftConfig(c Config) *raft.Config {
 	conf.LocalID, conf.Logger = raft.ServerID(c.Name), logger
 	conf.HeartbeatTimeout, conf.ElectionTimeout, conf.LeaderLeaseTimeout = 2*electionTimeout, 2*electionTimeout, electionTimeout
 	conf.MaxAppendEntries = 512
+	// Only the leader answers, so followers need not hear of a commit quickly.
+	conf.CommitTimeout = electionTimeout / 2
+	conf.ShutdownOnRemove = false
 	// compact alone decides when to take a snapshot.
 	conf.SnapshotThreshold, conf.TrailingLogs = math.MaxUint64, trailingEntries
 	conf.NoLegacyTelemetry = true
@@ -73,13 +77,12 @@ func (l raftLog) Accept(_ string, level hclog.Level, msg string, args ...any) {
 
 func openReplica(c Config) (_ *replica, err error) {
 	conf := raftConfig(c)
-	_, transport := raft.NewInmemTransport(raft.ServerAddress(c.Name))
 	if _, err := os.Stat(c.Dir); errors.Is(err, os.ErrNotExist) {
-		if err := bootstrap(c.Dir, conf, transport); err != nil {
+		if err := bootstrap(c); err != nil {
 			return nil, fmt.Errorf("starting a new pool in %s: %w", c.Dir, err)
 		}
 	}
-	verified, err := inspect(c.Dir, c.Name)
+	verified, err := inspect(c.Dir, c.Name, c.Joined)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +107,9 @@ func openReplica(c Config) (_ *replica, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &replica{machine: newMachine(past, c.Log), store: store}
+	r := &replica{machine: newMachine(past, c.Log), store: store, snapshots: snapshots}
+	transport := newTransport(c, r.machine, conf.Logger)
+	defer closeOnError(&err, transport)
 	if r.raft, err = raft.NewRaft(conf, r.machine, cache, store, snapshots, transport); err != nil {
 		return nil, fmt.Errorf("loading the state in %s: %w", c.Dir, cmp.Or(r.restoreErr, err))
 	}
@@ -114,8 +119,20 @@ func openReplica(c Config) (_ *replica, err error) {
 	return r, r.raft.ReloadConfig(reload)
 }
 
-// bootstrap builds a group of one beside dir and renames it, so that dir never exists half made.
-func bootstrap(dir string, conf *raft.Config, transport raft.Transport) (err error) {
+func bootstrap(c Config) error {
+	return create(c.Dir, func(_ string, store *raftstore.Store) error {
+		_, transport := raft.NewInmemTransport("")
+		return raft.BootstrapCluster(raftConfig(c), store, store, raft.NewInmemSnapshotStore(), transport, c.groupOfOne())
+	})
+}
+
+// Prepare makes the directory of a negotiator that is to join a pool.
+func Prepare(dir string) error {
+	return create(dir, func(string, *raftstore.Store) error { return nil })
+}
+
+// create fills a directory beside dir and renames it, so that dir never exists half made.
+func create(dir string, fill func(draft string, store *raftstore.Store) error) (err error) {
 	draft := dir + ".new"
 	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700)); err != nil {
 		return err
@@ -126,8 +143,7 @@ func bootstrap(dir string, conf *raft.Config, transport raft.Transport) (err err
 		return err
 	}
 	if err = store.MakeRoom(0); err == nil {
-		members := raft.Configuration{Servers: []raft.Server{{ID: conf.LocalID, Address: transport.LocalAddr()}}}
-		err = raft.BootstrapCluster(conf, store, store, raft.NewInmemSnapshotStore(), transport, members)
+		err = fill(draft, store)
 	}
 	if err := errors.Join(err, store.Close(), statedir.SyncDir(draft)); err != nil {
 		return err
@@ -161,7 +177,7 @@ func (r *replica) snapshot() error {
 // compact takes a snapshot whenever enough has been logged.
 func (n *Negotiator) compact(ctx context.Context) {
 	for await(ctx, n.snapshotDue) {
-		if !n.current.Load() {
+		if n.Applied() < n.history.Applied() {
 			continue // still replaying; the next entry asks again
 		}
 		// A try that fails may have filled the disk for a moment, so tries grow rarer.

@@ -130,7 +130,7 @@ func TestAShorterRetentionTakesEffectAtOnce(t *testing.T) {
 func TestAnotherNameIsRefused(t *testing.T) {
 	r := newRig(t)
 	r.close(true)
-	if _, err := inspect(r.dir, "fox"); !errors.As(err, new(*NameError)) {
+	if _, err := inspect(r.dir, "fox", false); !errors.As(err, new(*NameError)) {
 		t.Errorf("inspect: %v", err)
 	}
 }

@@ -24,7 +24,7 @@ func (u *users) Reserve(ctx context.Context, req *roostv1.ReserveRequest) (*roos
 }
 
 func (u *users) ExtendReservation(ctx context.Context, req *roostv1.ExtendReservationRequest) (*roostv1.ExtendReservationResponse, error) {
-	out, err := u.serve(ctx, request{key: req.IdempotencyKey, decide: func(d *decide.Decision, caller *roostv1.Caller) error {
+	out, err := u.serve(ctx, request{key: req.IdempotencyKey, verb: "extend", decide: func(d *decide.Decision, caller *roostv1.Caller) error {
 		return d.Extend(caller, req)
 	}})
 	if err != nil {
@@ -34,7 +34,7 @@ func (u *users) ExtendReservation(ctx context.Context, req *roostv1.ExtendReserv
 }
 
 func (u *users) ReleaseReservation(ctx context.Context, req *roostv1.ReleaseReservationRequest) (*roostv1.ReleaseReservationResponse, error) {
-	out, err := u.serve(ctx, request{decide: func(d *decide.Decision, caller *roostv1.Caller) error { return d.Release(caller, req) }})
+	out, err := u.serve(ctx, request{verb: "release", decide: func(d *decide.Decision, caller *roostv1.Caller) error { return d.Release(caller, req) }})
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (n *Negotiator) reservation(id uint64) (out *roostv1.Reservation) {
 }
 
 func (u *users) ListReservations(ctx context.Context, req *roostv1.ListReservationsRequest) (*roostv1.ListReservationsResponse, error) {
-	reply, err := query(ctx, u, func(s *state.State, _ *roostv1.Caller) *roostv1.ListReservationsResponse {
+	reply, err := query(ctx, u.Negotiator, func(s *state.State, _ *roostv1.Caller) *roostv1.ListReservationsResponse {
 		return &roostv1.ListReservationsResponse{Reservations: report.Reservations(s, req, now())}
 	})
 	if err == nil && req.Id != 0 && len(reply.Reservations) == 0 {
@@ -61,7 +61,7 @@ func (u *users) ListReservations(ctx context.Context, req *roostv1.ListReservati
 }
 
 func (u *users) GetCalendar(ctx context.Context, req *roostv1.GetCalendarRequest) (*roostv1.GetCalendarResponse, error) {
-	return query(ctx, u, func(s *state.State, _ *roostv1.Caller) *roostv1.GetCalendarResponse {
+	return query(ctx, u.Negotiator, func(s *state.State, _ *roostv1.Caller) *roostv1.GetCalendarResponse {
 		return report.Calendar(s, now(), req.Length.AsDuration(), u.starter)
 	})
 }

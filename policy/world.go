@@ -82,7 +82,7 @@ type Node struct {
 	Name     string
 	Capacity Resources // counts healthy GPUs only
 	GPUs     []string  // the healthy ones' UUIDs, in the order in which they are given out
-	// Lost nodes take no jobs and no reservations.
+	// Lost nodes, which here includes drained ones, take no jobs and no reservations.
 	Lost         bool
 	Attempts     []*Attempt     // by ID
 	Reservations []*Reservation // by start, then ID

@@ -92,7 +92,13 @@ func Operator() *roostv1.Caller {
 // onBehalf returns a context whose calls speak for the user who made this one.
 func onBehalf(ctx context.Context) (context.Context, error) {
 	p, _ := peer.FromContext(ctx)
-	caller, err := p.AuthInfo.(peerUser).caller()
+	var identify func() (*roostv1.Caller, error)
+	if local, ok := p.AuthInfo.(peerUser); ok {
+		identify = local.caller
+	} else {
+		identify = ctx.Value(bearerKey{}).(bearer).caller
+	}
+	caller, err := identify()
 	if err != nil {
 		return nil, err
 	}

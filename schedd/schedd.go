@@ -8,22 +8,25 @@ import (
 	"context"
 	"log/slog"
 	"net"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
 	"github.com/roost-sched/roost/internal/identity"
 	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/pki"
+	"github.com/roost-sched/roost/internal/port"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 	"github.com/roost-sched/roost/schedd/internal/hooks"
 )
 
 const (
-	handshakeTimeout     = 10 * time.Second
+	headerBytes          = 16 << 10
 	streamsPerConnection = 2 * limits.ChannelsPerJob
 )
 
@@ -34,27 +37,29 @@ type Config struct {
 	// HooksDir holds what the policy's hooks name, and HooksCursor is the file that remembers
 	// which events they have had.
 	HooksDir, HooksCursor string
-	Log                   *slog.Logger
+	// RunsHooks reports whether this is the one schedd that sends events to hooks just now.
+	RunsHooks func() bool
+	// Credentials check tokens.
+	Credentials *pki.Credentials
+	Log         *slog.Logger
 }
 
-// Serve serves the users who connect to a Unix socket, until ctx ends.
-func Serve(ctx context.Context, c Config, socket net.Listener) error {
+// Serve serves the users who connect to a Unix socket or to a port.Port, until ctx ends.
+func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
 	pool := roostv1.NewRoostServiceClient(c.Negotiator)
 	runner := hooks.New(pool, c.HooksDir, c.HooksCursor, c.Log)
+	runner.OnDuty = c.RunsHooks
 	checks := health.NewServer()
-	server := grpc.NewServer(
-		grpc.Creds(peerCredentials{}), grpc.ConnectionTimeout(handshakeTimeout),
-		grpc.MaxRecvMsgSize(limits.RequestBytes), grpc.MaxConcurrentStreams(streamsPerConnection),
-		grpc.StaticStreamWindowSize(limits.StreamWindow), grpc.StaticConnWindowSize(4*limits.StreamWindow),
-	)
+	server := grpc.NewServer(port.ServerOptions(peerCredentials{}, grpc.InTapHandle(checkToken(c.Credentials)),
+		grpc.MaxConcurrentStreams(streamsPerConnection), grpc.MaxHeaderListSize(headerBytes),
+		// A connection with no call on it may be a stranger's. A client makes another when it needs one.
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: time.Minute}))...)
+	roostv1.RegisterAdminServiceServer(server, &adminDoor{pool: roostv1.NewAdminServiceClient(c.Negotiator)})
 	roostv1.RegisterRoostServiceServer(server, &door{pool: pool, hooks: runner})
 	healthv1.RegisterHealthServer(server, checks)
 	reflection.Register(server)
 
-	var workers sync.WaitGroup
-	defer workers.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	workers, ctx := errgroup.WithContext(ctx)
 	// The runner's stream of events lasts for as long as the negotiator answers, so it tells the
 	// API's health too. The server's own, under the empty name, is liveness.
 	serving := func(up bool) {
@@ -65,13 +70,18 @@ func Serve(ctx context.Context, c Config, socket net.Listener) error {
 		checks.SetServingStatus(roostv1.RoostService_ServiceDesc.ServiceName, status)
 	}
 	serving(false)
-	workers.Go(func() { runner.Run(identity.Attach(ctx, Operator()), serving) })
-	workers.Go(func() {
-		<-ctx.Done()
+	workers.Go(func() error {
+		runner.Run(identity.Attach(ctx, Operator()), serving)
 		server.Stop()
+		return nil
 	})
-	if err := server.Serve(socket); ctx.Err() == nil {
-		return err
+	for _, door := range doors {
+		workers.Go(func() error {
+			if err := server.Serve(door); ctx.Err() == nil {
+				return err
+			}
+			return nil
+		})
 	}
-	return nil
+	return workers.Wait()
 }

@@ -16,8 +16,9 @@ import (
 // runChild does not return in a process that the startd launched as one of its own helpers.
 func runChild() { startd.RunChild() }
 
-func daemonCommands(g *globals) []*cobra.Command {
-	return []*cobra.Command{newUpCommand(g), newDownCommand(g)}
+// daemonCommands returns those that work on a state directory, by where they belong.
+func daemonCommands(g *globals) (pool, cluster, negotiator []*cobra.Command) {
+	return []*cobra.Command{newUpCommand(g), newDownCommand(g)}, []*cobra.Command{newJoinCommand(g), newRestoreCommand(g)}, []*cobra.Command{newRecoverCommand(g)}
 }
 
 // addStateFlag defines --state, and returns what gives the directory once flags are parsed.

@@ -8,4 +8,4 @@ import "github.com/spf13/cobra"
 
 func runChild() {}
 
-func daemonCommands(*globals) []*cobra.Command { return nil }
+func daemonCommands(*globals) (pool, cluster, negotiator []*cobra.Command) { return nil, nil, nil }

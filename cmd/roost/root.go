@@ -45,8 +45,12 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage. run, shell and wait pas
 		newWhyCommand(g), newHistoryCommand(g))
 	group("Change jobs:", newRemoveCommand(g), newHoldCommand(g), newReleaseCommand(g), newEditCommand(g))
 	group("Reserve GPUs:", newReserveCommand(g), newReservationCommand(g), newCalendarCommand(g))
-	group("The pool:", append(daemonCommands(g), newStatusCommand(g), newEventsCommand(g), newPolicyCommand(g), newSimCommand(g))...)
-	group("A cluster:", newInviteCommand(g), newNegotiatorCommand(g), newNodeCommand(g), newAuditCommand(g))
+	pool, cluster, negotiator := daemonCommands(g)
+	negotiators := newNegotiatorCommand(g)
+	negotiators.AddCommand(negotiator...)
+	group("The pool:", append(pool, newStatusCommand(g), newEventsCommand(g), newPolicyCommand(g), newSimCommand(g))...)
+	group("A cluster:", append(append([]*cobra.Command{newInviteCommand(g)}, cluster...),
+		newBackupCommand(g), negotiators, newNodeCommand(g), newAuditCommand(g))...)
 	group("Work from another machine:", newTokenCommand(g), newLoginCommand(g), newLogoutCommand(g))
 	root.AddCommand(newVersionCommand(g))
 	return root

@@ -68,6 +68,14 @@ func (s *submission) forCommand(command []string) (*roostv1.SubmitRequest, error
 	}}}, nil
 }
 
+// jobEnvironment is the caller's, less their token, which must not be stored with a job. A process
+// may also be handed entries that are not variables, which shells drop too.
+func jobEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.IndexByte(entry, '=') < 1 || strings.HasPrefix(entry, "ROOST_TOKEN=")
+	})
+}
+
 func workingDir() (string, error) {
 	dir, err := os.Getwd()
 	if err != nil {
@@ -99,8 +107,7 @@ func (s *submission) complete(ctx context.Context, g *globals, req *roostv1.Subm
 			spec.Hold = s.hold
 		}
 		if spec.Launch.Getenv && req.Environment == nil {
-			// A process may be handed entries that are not variables. Shells drop them too.
-			req.Environment = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.IndexByte(entry, '=') < 1 })
+			req.Environment = jobEnvironment()
 		}
 	}
 	if err := admission.Submission(req); err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -106,7 +105,7 @@ func (s *submission) forFile(cmd *cobra.Command, g *globals, args []string) (*ro
 		req.ClusterPlaceholder = cluster
 	}
 	parsed, err := submitfile.Parse(data, submitfile.Options{
-		Name: name, Dir: dir, Macros: macros, Cluster: cluster, Environ: os.Environ(), DryRun: s.dryRun,
+		Name: name, Dir: dir, Macros: macros, Cluster: cluster, Environ: jobEnvironment(), DryRun: s.dryRun,
 	})
 	if err != nil {
 		return nil, err

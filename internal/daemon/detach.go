@@ -11,7 +11,7 @@ import (
 	"github.com/roost-sched/roost/internal/statedir"
 )
 
-// A detached daemon is this program run again with the same arguments, and with detachedVariable
+// A detached daemon is this program run again with detachedVariable
 // set. It gets its policy on stdin, since the file may be a pipe, and answers on reportFD.
 const (
 	detachedVariable = "_ROOST_DETACHED"
@@ -24,8 +24,9 @@ type report struct {
 	Error   string
 }
 
-// Detach starts the daemon in a session of its own, and returns once it is ready or has failed.
-func Detach(dir string, policy *string) (Started, error) {
+// Detach runs this program with args, as the daemon, in a session of its own,
+// and returns once it is ready or has failed.
+func Detach(dir string, args []string, policy *string) (Started, error) {
 	if err := statedir.Prepare(dir); err != nil {
 		return Started{}, err
 	}
@@ -43,7 +44,7 @@ func Detach(dir string, policy *string) (Started, error) {
 		return Started{}, err
 	}
 	defer answers.Close()
-	cmd := exec.Command(self, os.Args[1:]...)
+	cmd := exec.Command(self, args...)
 	cmd.Env = append(os.Environ(), detachedVariable+"=1")
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -31,6 +31,8 @@ const (
 	// StreamWindow is how much of a stream may be in flight on each hop. It is fixed, where gRPC
 	// would grow it, so that a slow terminal is never far behind its job.
 	StreamWindow = 256 << 10
+	// TokensPerUser bounds the tokens in force.
+	TokensPerUser = 100
 	// NodeCPUs and FakeGPUs bound the flags of `roost up`.
 	NodeCPUs, FakeGPUs = 1 << 16, 1024
 	// Duration bounds every length of time, and how far ahead a time may lie.

@@ -34,6 +34,9 @@ func Negotiator(dir string) string { return filepath.Join(dir, "negotiator") }
 // Node is the startd's folder.
 func Node(dir string) string { return filepath.Join(dir, "node") }
 
+// Member is the folder of a member's key and certificates.
+func Member(dir string) string { return filepath.Join(dir, "member") }
+
 // Hooks is the folder in which an admin installs what the policy's hooks name.
 func Hooks(dir string) string { return filepath.Join(dir, "hooks") }
 

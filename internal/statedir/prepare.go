@@ -88,7 +88,14 @@ func CheckFormat(dir string) error {
 		return fmt.Errorf("%s is damaged: it should read %q", path, fmt.Sprint(formatPrefix, Format))
 	case format > Format:
 		return fmt.Errorf("%s gives state format %d, from a newer Roost: this one reads up to format %d", path, format, Format)
-	case exists(Node(dir)) && !exists(Negotiator(dir)):
+	}
+	return nil
+}
+
+// CheckNegotiator refuses a directory that should have a negotiator's files and has lost them. To
+// start with none would be to start another pool, or to forget votes.
+func CheckNegotiator(dir string, negotiates bool) error {
+	if negotiates && (exists(Node(dir)) || exists(Member(dir))) && !exists(Negotiator(dir)) {
 		return fmt.Errorf("the state directory is damaged: %s is missing. Restore it from a backup, or start afresh in an empty directory", Negotiator(dir))
 	}
 	return nil
@@ -100,15 +107,20 @@ func exists(path string) bool {
 }
 
 // WriteFile replaces a file that everyone may read, durably and in one step.
-func WriteFile(path string, data []byte) error {
+func WriteFile(path string, data []byte) error { return write(path, data, 0o644) }
+
+// WritePrivate is WriteFile for a secret.
+func WritePrivate(path string, data []byte) error { return write(path, data, 0o600) }
+
+func write(path string, data []byte, mode fs.FileMode) error {
 	draft := path + ".new"
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft)
 	_, err = file.Write(data)
-	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(draft, path); err != nil {

@@ -110,7 +110,8 @@ func TestCheckFormat(t *testing.T) {
 	dir := t.TempDir()
 	check(t, CheckFormat(dir))
 	check(t, os.Mkdir(Node(dir), 0o700))
-	refused(t, CheckFormat(dir), Negotiator(dir)+" is missing")
+	refused(t, CheckNegotiator(dir, true), Negotiator(dir)+" is missing")
+	check(t, CheckNegotiator(dir, false))
 	check(t, os.Mkdir(Negotiator(dir), 0o700))
 	check(t, CheckFormat(dir))
 	for text, phrase := range map[string]string{

@@ -27,10 +27,13 @@ type Decision struct {
 	Warnings []string
 	// Wake is when there is next something to decide if nothing happens first. Step sets it.
 	Wake policy.Instant
+	// Verb is what the audit log says that an admin did to something of another user's.
+	Verb string
 
-	s     *state.State
-	now   policy.Instant
-	entry *logv1.Entry
+	s       *state.State
+	now     policy.Instant
+	entry   *logv1.Entry
+	audited []*roostv1.AuditRecord
 }
 
 // New begins a decision.
@@ -43,13 +46,16 @@ func (d *Decision) Entry() *logv1.Entry {
 	if d.empty() {
 		return nil
 	}
+	if len(d.audited) > 0 {
+		d.trust().Audit = d.audited
+	}
 	slices.SortFunc(d.entry.Jobs, state.CompareBlocks)
 	return d.entry
 }
 
 func (d *Decision) empty() bool {
 	e := d.entry
-	return e.Pool == nil && e.Policy == nil && e.Submit == nil && e.Prune == nil &&
+	return e.Pool == nil && e.Policy == nil && e.Submit == nil && e.Prune == nil && e.Trust == nil &&
 		len(e.Nodes)+len(e.Series)+len(e.Reservations)+len(e.Jobs)+len(e.Events) == 0
 }
 
@@ -75,6 +81,9 @@ func Admin(s *state.State, caller *roostv1.Caller) bool {
 func (d *Decision) mayChange(caller *roostv1.Caller, owner, what string) error {
 	if caller.Name != owner && !Admin(d.s, caller) {
 		return status.Errorf(codes.PermissionDenied, "permission denied: %s belongs to %s, and only its owner or an admin may change it", what, owner)
+	}
+	if caller.Name != owner {
+		d.audit(caller, "%s %s of %s", d.Verb, what, owner)
 	}
 	return nil
 }

@@ -46,8 +46,8 @@ func (d *Decision) Boot(boot Boot) {
 
 // ApplyPolicy stores a new version of the policy, and says what that changes.
 func (d *Decision) ApplyPolicy(caller *roostv1.Caller, req *roostv1.ApplyPolicyRequest, starters Starters) (*roostv1.ApplyPolicyResponse, error) {
-	if !Admin(d.s, caller) {
-		return nil, status.Error(codes.PermissionDenied, "permission denied: only admins change the policy")
+	if err := d.RequireAdmin(caller, "change the policy"); err != nil {
+		return nil, err
 	}
 	versions := d.s.Policies()
 	current := versions[len(versions)-1]
@@ -75,6 +75,7 @@ func (d *Decision) ApplyPolicy(caller *roostv1.Caller, req *roostv1.ApplyPolicyR
 	if !req.DryRun {
 		d.storePolicy(text, caller.Name, origin)
 		reply.Version = d.entry.Policy.Version
+		d.audit(caller, "apply policy version %d (%s)", reply.Version, origin)
 		d.answer(caller, req.IdempotencyKey, reply.Version, 1)
 	}
 	return reply, nil

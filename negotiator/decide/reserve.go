@@ -63,6 +63,9 @@ func (d *Decision) Reserve(caller *roostv1.Caller, req *roostv1.ReserveRequest) 
 		return err
 	}
 	first := booked[0]
+	if first.Maintenance {
+		d.audit(caller, "reserve %s on %s", title(first), first.Node)
+	}
 	d.reservationEvent(config.EventReservationMade, first, "%s", d.describe(first))
 	if length, grace := req.Length.AsDuration(), d.s.Policy().Batch.Grace; length < 2*grace && !req.Maintenance {
 		d.warn("the reservation is shorter than twice the grace of %s, so its jobs are signalled halfway through", units.FormatDuration(grace))

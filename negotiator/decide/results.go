@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy/config"
@@ -53,9 +51,7 @@ func (d *Decision) Warn(node string, w *nodev1.Warning) {
 // Hello registers a node, and ends the attempts that it should have and does not.
 func (d *Decision) Hello(hello *nodev1.Hello) {
 	name := hello.Machine.Name
-	if record := (&logv1.Node{Machine: hello.Machine}); !proto.Equal(record, d.s.Node(name)) {
-		d.entry.Nodes = append(d.entry.Nodes, record)
-	}
+	d.register(hello.Machine)
 	for _, b := range d.s.AttemptsOn(name) {
 		a := b.Status.Attempt
 		switch {
@@ -67,13 +63,6 @@ func (d *Decision) Hello(hello *nodev1.Hello) {
 		default:
 			d.result(b, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_LOST})
 		}
-	}
-}
-
-// Lose marks a node as lost, so that its reservations move or are at risk.
-func (d *Decision) Lose(name string) {
-	if n := d.s.Node(name); n != nil && !n.Lost {
-		d.entry.Nodes = append(d.entry.Nodes, &logv1.Node{Machine: n.Machine, Lost: true})
 	}
 }
 
@@ -108,6 +97,8 @@ func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
 		} else {
 			d.interrupted(b, next, "it was stopped before it began")
 		}
+	case nodev1.Outcome_OUTCOME_LEASE_EXPIRED:
+		d.interrupted(b, next, "lost because node "+a.Node+" was cut off for longer than its lease")
 	case nodev1.Outcome_OUTCOME_SHUT_DOWN:
 		setStopped(b, next, r)
 		d.interrupted(b, next, "evicted because node "+a.Node+" shut down")

@@ -41,6 +41,9 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 		Owner: caller.Name, Groups: caller.Groups, Class: class, After: after,
 		Elastic: class == interactive && req.Specs[0].Terms.GetTimeLimit() == nil,
 	}
+	if caller.Token == "" {
+		sub.Origin = caller.Schedd
+	}
 	submit := &logv1.Submit{Submission: sub, ClusterPlaceholder: req.ClusterPlaceholder}
 	statuses := map[bool]*logv1.Status{
 		false: {State: idle, QueuedAt: int64(d.now)},
@@ -77,7 +80,11 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 func (d *Decision) runsJobsOf(user string) error {
 	only := ""
 	for _, n := range d.s.World().Nodes {
-		if only = d.s.Node(n.Name).Machine.OnlyUser; only == "" || only == user {
+		record := d.s.Node(n.Name)
+		if record.Removed {
+			continue
+		}
+		if only = record.Machine.OnlyUser; only == "" || only == user {
 			return nil
 		}
 	}

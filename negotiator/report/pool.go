@@ -20,9 +20,17 @@ func Status(s *state.State, starters decide.Starters) *roostv1.GetStatusResponse
 		PolicyVersion: versions[len(versions)-1].Version,
 	}
 	for _, n := range s.World().Nodes {
-		node := &roostv1.Node{Machine: s.Node(n.Name).Machine, State: roostv1.NodeState_NODE_STATE_READY, GpuUses: map[string]*roostv1.GpuUse{}}
-		if n.Lost || !starters.Online(n.Name) {
+		record := s.Node(n.Name)
+		node := &roostv1.Node{Machine: record.Machine, State: roostv1.NodeState_NODE_STATE_READY, Reason: record.Drained, GpuUses: map[string]*roostv1.GpuUse{}}
+		switch {
+		case record.Removed:
+			continue
+		case record.Lost || !starters.Online(n.Name):
 			node.State = roostv1.NodeState_NODE_STATE_LOST
+		case record.Drained != "" && len(n.Attempts) > 0:
+			node.State = roostv1.NodeState_NODE_STATE_DRAINING
+		case record.Drained != "":
+			node.State = roostv1.NodeState_NODE_STATE_DRAINED
 		}
 		for _, a := range n.Attempts {
 			node.CpusUsed += uint32(a.Shape.Need.CPUs)
@@ -47,6 +55,9 @@ func Calendar(s *state.State, now policy.Instant, length time.Duration, starters
 		}
 	}
 	for _, n := range s.World().Nodes {
+		if s.Node(n.Name).Removed {
+			continue
+		}
 		reply.Machines = append(reply.Machines, s.Node(n.Name).Machine)
 		for _, r := range n.Reservations {
 			e := &roostv1.CalendarEntry{

@@ -73,6 +73,10 @@ func (s *State) Apply(index, term uint64, e *logv1.Entry) (Effects, error) {
 	if e.Prune != nil {
 		s.pruneReservations(e.Prune.ReservationsBefore)
 	}
+	if e.Trust != nil {
+		s.trust.put(e.Trust)
+		s.trust.expire(e.At)
+	}
 	s.record(e.Events)
 	s.receipts.add(fx.Receipt, s.at)
 	return fx, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
 type node struct {
@@ -41,7 +42,10 @@ func (s *State) putNode(record *logv1.Node) {
 		s.world.Nodes = slices.Insert(s.world.Nodes, i, n.planned)
 	}
 	n.record = record
-	n.planned.Lost, n.planned.GPUs = record.Lost, nil
+	n.planned.Lost, n.planned.GPUs = record.Lost || record.Removed || record.Drained != "", nil
+	if record.Removed {
+		m = &roostv1.Machine{}
+	}
 	for _, gpu := range m.Gpus {
 		if gpu.Healthy {
 			n.planned.GPUs = append(n.planned.GPUs, gpu.Uuid)

@@ -8,6 +8,7 @@
 package state
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -34,6 +35,7 @@ type State struct {
 	environments map[string]*environment
 	receipts     receipts
 	events       []*roostv1.Event
+	trust        trust
 
 	// The rest is derived.
 	world    policy.World
@@ -54,6 +56,7 @@ func New() *State {
 		reservations: map[uint64]*logv1.Reservation{},
 		submissions:  map[uint64]*Submission{},
 		environments: map[string]*environment{},
+		trust:        newTrust(),
 		receipts:     receipts{byKey: map[string]*logv1.Receipt{}},
 		world:        policy.World{Policy: config.Default(time.UTC), Queue: &policy.Queue{}, Ledger: policy.Ledger{}},
 		attempts:     map[uint64]*logv1.Block{},
@@ -114,7 +117,7 @@ func (s *State) Series() []*logv1.Series { return sortedValues(s.series) }
 // Events lists the most recent events, oldest first.
 func (s *State) Events() []*roostv1.Event { return s.events }
 
-func sortedValues[V any](m map[uint64]V) []V {
+func sortedValues[K cmp.Ordered, V any](m map[K]V) []V {
 	if len(m) == 0 {
 		return nil
 	}

@@ -25,6 +25,9 @@ const (
 	EventReservationSkipped   = "reservation-skipped"
 	EventReservationEnded     = "reservation-ended"
 	EventReservationReleased  = "reservation-released"
+	EventNodeLost             = "node-lost"
+	EventNodeDrained          = "node-drained"
+	EventNodeReady            = "node-ready"
 	EventPolicyApplied        = "policy-applied"
 )
 
@@ -34,7 +37,7 @@ var EventKinds = []string{
 	EventReservationMade, EventReservationStarted, EventReservationWarning, EventReservationExtended,
 	EventReservationLent, EventReservationReclaimed, EventReservationMoved, EventReservationAtRisk,
 	EventReservationSkipped, EventReservationEnded, EventReservationReleased,
-	EventPolicyApplied,
+	EventNodeLost, EventNodeDrained, EventNodeReady, EventPolicyApplied,
 }
 
 // Wants reports whether the hook is sent events of a kind.

@@ -16,7 +16,10 @@ const bucketVotes, bucketEntries = "conf", "logs"
 
 // Contents says what a log holds.
 type Contents struct {
+	// First and Last bound the entries after any Gap, which a follower has where it was sent a snapshot.
+	// Both are 0 in an empty log.
 	First, Last uint64
+	Gap         bool
 	// Members is from the last entry that changed them, if that is still in the log.
 	Members []raft.Server
 }
@@ -32,19 +35,14 @@ func Verify(path string) (c Contents, err error) {
 			return errors.New("an entry has no index")
 		}
 		index := binary.BigEndian.Uint64(key)
-		if c.First == 0 {
-			c.First = index
-		} else if index != c.Last+1 {
-			return fmt.Errorf("entry %d follows entry %d", index, c.Last)
+		if c.First == 0 || index != c.Last+1 {
+			c.First, c.Gap = index, c.First != 0
 		}
 		c.Last = index
 		return nil
 	})
-	if err != nil {
+	if err != nil || c.First == 0 {
 		return c, err
-	}
-	if c.First == 0 {
-		return c, boltfile.Damaged(path, "it has no entries")
 	}
 	options := boltfile.Options()
 	options.ReadOnly = true

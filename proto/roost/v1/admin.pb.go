@@ -546,9 +546,11 @@ func (x *RemoveMemberResponse) GetWarnings() []string {
 type HandOverRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty means the one that is most up to date.
-	To            string `protobuf:"bytes,1,opt,name=to" json:"to,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	To string `protobuf:"bytes,1,opt,name=to" json:"to,omitempty"`
+	// The old leader answers UNAVAILABLE. Repeat the call with the same key, and the new one answers.
+	IdempotencyKey string `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *HandOverRequest) Reset() {
@@ -584,6 +586,13 @@ func (*HandOverRequest) Descriptor() ([]byte, []int) {
 func (x *HandOverRequest) GetTo() string {
 	if x != nil {
 		return x.To
+	}
+	return ""
+}
+
+func (x *HandOverRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
 	}
 	return ""
 }
@@ -1380,9 +1389,10 @@ const file_roost_v1_admin_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
 	"\x05force\x18\x03 \x01(\bR\x05force\"2\n" +
 	"\x14RemoveMemberResponse\x12\x1a\n" +
-	"\bwarnings\x18\x01 \x03(\tR\bwarnings\"!\n" +
+	"\bwarnings\x18\x01 \x03(\tR\bwarnings\"J\n" +
 	"\x0fHandOverRequest\x12\x0e\n" +
-	"\x02to\x18\x01 \x01(\tR\x02to\"*\n" +
+	"\x02to\x18\x01 \x01(\tR\x02to\x12'\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"*\n" +
 	"\x10HandOverResponse\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\tR\x06leader\"V\n" +
 	"\x10DrainNodeRequest\x12\x12\n" +

@@ -29,6 +29,10 @@ const (
 
 // Runner runs a pool's hooks.
 type Runner struct {
+	// OnDuty, if set before Run, says whether events are this runner's to send. Otherwise it only
+	// keeps its place, ready to take over.
+	OnDuty func() bool
+
 	pool        roostv1.RoostServiceClient
 	dir, cursor string
 	log         *slog.Logger
@@ -100,19 +104,21 @@ func (r *Runner) follow(ctx context.Context, answered func()) error {
 }
 
 func (r *Runner) handle(ctx context.Context, e *roostv1.Event) error {
-	sent := false
+	wanted := false
 	for _, hook := range r.hooksAt(e.At.AsTime()) {
 		if !hook.Wants(e.Kind) {
 			continue
+		}
+		if wanted = true; r.OnDuty != nil && !r.OnDuty() {
+			break
 		}
 		err := r.send(ctx, hook, e)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		r.note(name(hook), err)
-		sent = true
 	}
-	if r.last = e.Seq; sent {
+	if r.last = e.Seq; wanted {
 		// Written in place at a fixed width, so that a crash leaves the old number or the new.
 		file, err := os.OpenFile(r.cursor, os.O_WRONLY|os.O_CREATE, 0o600)
 		if err == nil {

@@ -1,0 +1,135 @@
+package negotiator
+
+import (
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/negotiator/decide"
+	"github.com/roost-sched/roost/negotiator/state"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+)
+
+// Two attempts of a job never overlap. A node stops its jobs when its lease runs out, counted from
+// when it asked for that. The leader grants a lease only after confirming its quorum since the
+// request came, so every earlier leader's grants were asked for before this term began. It requeues
+// a node's jobs only when the longest lease that the node may hold, their grace and a margin have
+// passed since its own last grant, or since the term began. No two clocks are ever compared.
+
+// faultsBeforeDrain is how many launches in a row a node may fail by its own fault.
+const faultsBeforeDrain = 5
+
+func renewAfter(lease time.Duration) time.Duration { return min(lease/8, 10*time.Second) }
+
+func lostAfter(lease time.Duration) time.Duration { return 4 * renewAfter(lease) }
+
+// margin allows for the kill itself, for replacing a hung starter, and for clocks that run at different rates.
+func margin(lease time.Duration) time.Duration { return 3*time.Second + lease/20 }
+
+// leaseFor returns the lease that a node should have. A lone box has no use for one: nobody else
+// could run its jobs while its daemon is down.
+func (t *term) leaseFor(s *state.State, l *link) time.Duration {
+	if l.local && t.alone() {
+		return limits.Duration
+	}
+	return s.Policy().Lease
+}
+
+// grant is called with deciding held, once the lease is recorded.
+func (t *term) grant(node string, l *link, length time.Duration) *nodev1.Lease {
+	l.lease, t.granted[node] = length, time.Now()
+	return &nodev1.Lease{Length: durationpb.New(length), RenewAfter: durationpb.New(renewAfter(length))}
+}
+
+// confirm makes sure that no other negotiator had been elected by the time that it was called.
+func (t *term) confirm() error {
+	if !t.alone() && (t.raft.VerifyLeader().Error() != nil || t.raft.CurrentTerm() != t.number) {
+		return t.noLeader()
+	}
+	return nil
+}
+
+func (t *term) renew(node string, l *link) error {
+	if err := t.confirm(); err != nil {
+		return err
+	}
+	t.deciding.Lock()
+	defer t.deciding.Unlock()
+	if l.ctx.Err() != nil {
+		return l.ctx.Err()
+	}
+	var length time.Duration
+	_, err := t.commit(func(d *decide.Decision) error {
+		length = t.leaseFor(t.state, l)
+		d.Lease(node, max(length, l.lease)) // by asking, the node says that it has let go of any older one
+		return nil
+	})
+	if err == nil {
+		lease := t.grant(node, l, length)
+		l.order(func() *nodev1.ConnectResponse {
+			return &nodev1.ConnectResponse{Message: &nodev1.ConnectResponse_Lease{Lease: lease}}
+		})
+	}
+	return err
+}
+
+// watchNodes gives up on silent nodes, and then on their jobs, until the term ends.
+func (t *term) watchNodes() {
+	began := time.Now()
+	for every := time.Duration(0); await(t.ctx, time.After(every)); {
+		var out outcome
+		_ = t.attempt("watching the nodes", func() (err error) { // the next round tries again
+			out, err = t.decide(func(d *decide.Decision) error {
+				every = renewAfter(t.state.Policy().Lease) / 2
+				for _, n := range t.state.World().Nodes {
+					last, ok := t.granted[n.Name]
+					if !ok {
+						last = began
+					}
+					t.judgeSilence(d, t.state.Node(n.Name), time.Since(last))
+				}
+				return nil
+			})
+			return err
+		})
+		if every = max(every, 100*time.Millisecond); out.committed {
+			nudge(t.kick)
+		}
+	}
+}
+
+func (t *term) judgeSilence(d *decide.Decision, n *logv1.Node, silence time.Duration) {
+	name, lease := n.Machine.Name, time.Duration(n.Lease)
+	l := t.link(name)
+	if silence <= lostAfter(lease) || l != nil && l.local && lease == limits.Duration {
+		return
+	}
+	if l != nil {
+		l.hangUp(status.Error(codes.Unavailable, "the node was silent for too long"))
+		t.replaceLink(name, l, nil)
+	}
+	d.Lose(name)
+	var grace time.Duration
+	for _, b := range t.state.AttemptsOn(name) {
+		grace = max(grace, time.Duration(b.Status.Attempt.Grace))
+	}
+	if silence > lease+grace+margin(lease) {
+		d.Expire(name)
+	}
+}
+
+// judgeLaunches drains a node that fails launch after launch.
+func (t *term) judgeLaunches(d *decide.Decision, reports []decide.Report) {
+	for _, r := range reports {
+		if r.Result.Outcome != nodev1.Outcome_OUTCOME_NODE_FAULT {
+			delete(t.faulty, r.Node)
+		} else if t.faulty[r.Node]++; t.faulty[r.Node] == faultsBeforeDrain {
+			delete(t.faulty, r.Node)
+			d.Condemn(r.Node, r.Result.Cause)
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package schedd
+
+import (
+	"context"
+	"errors"
+	"os/user"
+	"strconv"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+
+	"github.com/roost-sched/roost/internal/pki"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// bearer is what a token with a good signature says. The negotiator knows whether it is revoked.
+type bearer struct{ token, user string }
+
+type bearerKey struct{}
+
+// checkToken turns a call from the network away before its request is read, unless it has a token.
+func checkToken(c *pki.Credentials) tap.ServerInHandle {
+	return func(ctx context.Context, call *tap.Info) (context.Context, error) {
+		p, _ := peer.FromContext(ctx)
+		if _, remote := p.AuthInfo.(credentials.TLSInfo); !remote {
+			return ctx, nil
+		}
+		secret, _ := strings.CutPrefix(strings.Join(call.Header.Get("authorization"), ""), "Bearer ")
+		id, name, err := c.CheckToken(secret)
+		if err != nil {
+			return nil, status.Error(codes.Unauthenticated, err.Error())
+		}
+		return context.WithValue(ctx, bearerKey{}, bearer{id, name}), nil
+	}
+}
+
+// caller looks the user up at each call, so that a closed account's token stops working.
+func (b bearer) caller() (*roostv1.Caller, error) {
+	caller, err := lookUpName(b.user)
+	if err == nil {
+		caller.Token = b.token
+	}
+	return caller, err
+}
+
+func lookUpName(name string) (*roostv1.Caller, error) {
+	if self := Operator(); name == self.Name {
+		return self, nil
+	}
+	account, err := user.Lookup(name)
+	if err != nil && !errors.As(err, new(user.UnknownUserError)) {
+		return nil, status.Errorf(codes.Unavailable, "cannot look up user %.64q: %v", name, err)
+	}
+	if err == nil {
+		uid, _ := strconv.Atoi(account.Uid)
+		// A second name for a uid, or a malformed one, must not pass for the first.
+		if caller, err := lookUp(uid); err != nil || caller.Name == name {
+			return caller, err
+		}
+	}
+	return nil, status.Errorf(codes.PermissionDenied, "permission denied: %.64q has no account on this schedd's machine", name)
+}
