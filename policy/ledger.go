@@ -56,6 +56,15 @@ func (l Ledger) change(user string, at Instant, by int64) {
 	l[user] = a
 }
 
+// lastChange is the time as of which users are ranked. By the clock, two users could change places
+// with no event to wake the planner.
+func (l Ledger) lastChange() (at Instant) {
+	for _, a := range l {
+		at = max(at, a.At)
+	}
+	return at
+}
+
 func (a Account) used(now Instant) float64 {
 	lifetime := halfLife.Seconds() / math.Ln2
 	kept := math.Exp(-max(now.Sub(a.At), 0).Seconds() / lifetime)

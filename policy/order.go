@@ -59,6 +59,7 @@ func (p *pass) newOrder(lines []*line) *order {
 	o.plain.before = func(a, b *lane) bool { return a.precedes(b, 0, 0) }
 	o.leaning.before = func(a, b *lane) bool { return a.precedes(b, a.lean, b.lean) }
 	before := func(a, b *line) bool { return compareOwn(a, b, o.fair) < 0 }
+	asOf := p.Ledger.lastChange()
 	byOwner := map[string]*lane{}
 	var lanes []*lane
 	for _, l := range lines {
@@ -68,7 +69,7 @@ func (p *pass) newOrder(lines []*line) *order {
 		ln := byOwner[l.owner]
 		if ln == nil {
 			ln = &lane{account: p.Ledger[l.owner], lines: ranked[*line]{before: before}}
-			ln.standing = ln.account.standing(p.now)
+			ln.standing = ln.account.standing(asOf)
 			byOwner[l.owner] = ln
 			lanes = append(lanes, ln)
 		}

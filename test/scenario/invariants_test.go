@@ -253,18 +253,6 @@ func (w *world) checkRules(node string, from, end policy.Instant) {
 	}
 }
 
-// drifting reports whether two users may change places with no event, as their fair shares drift.
-// No alarm is owed for that.
-func (w *world) drifting() bool {
-	owners := map[string]bool{}
-	w.eachJob(func(sub *state.Submission, b *logv1.Block) {
-		if sub.Queued(b) {
-			owners[sub.Owner] = true
-		}
-	})
-	return w.State.Policy().Queue == config.Fair && len(owners) > 1
-}
-
 // checkRest decides at instants for which no alarm was set, and expects nothing to be found.
 func (w *world) checkRest(end policy.Instant) {
 	// A real node reports an exit some time after it. The planner must sleep through that.
@@ -274,12 +262,8 @@ func (w *world) checkRest(end policy.Instant) {
 	}
 	for _, t := range []policy.Instant{w.Now + (end-w.Now)/2, max(w.Now, end.Add(-time.Millisecond))} {
 		d := decide.New(w.State, t)
-		if d.Step(w.Starter); d.Entry() == nil {
-			continue
-		}
-		e := d.Entry().Events[0]
-		if reordered := e.Kind == config.EventJobStarted || strings.Contains(e.Text, "evicted for job"); !reordered || !w.drifting() {
-			failf("missed wake-up: asleep from %s until %s, but at %s %s", w.show(w.Now), w.show(end), w.show(t), e.Text)
+		if d.Step(w.Starter); d.Entry() != nil {
+			failf("missed wake-up: asleep from %s until %s, but at %s %s", w.show(w.Now), w.show(end), w.show(t), d.Entry().Events[0].Text)
 		}
 	}
 }

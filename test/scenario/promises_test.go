@@ -59,9 +59,6 @@ var garbled = regexp.MustCompile(`%!|  |rule rule|\(\)| 0\.0| r0|2262| [,.]`)
 // checkOutlooks reads what each waiting job is told, and notes what is promised.
 func (w *world) checkOutlooks() {
 	world := w.State.World()
-	if plan := world.Plan(w.Now, w.online); len(plan.Starts)+len(plan.Evictions) > 0 && w.drifting() {
-		return
-	}
 	forecast := world.Forecast(w.Now, w.online, nil)
 	var first *logv1.Block
 	stopping, unrivalled := false, w.State.Policy().Queue == config.Easy
