@@ -61,9 +61,6 @@ func (p *pass) withLimit(a ask, limit time.Duration) ask {
 	return a
 }
 
-// unlimited reports whether the job must stay out of every earmark, however far off.
-func (a ask) unlimited() bool { return a.limit == 0 && !a.opportunistic }
-
 // longGap returns how long a job must have clear for the gap to count as the longest recurring
 // one: nine tenths of that, which allows for daylight saving and a late start. Where nothing
 // recurs, no reservation may be in sight.

@@ -37,7 +37,8 @@ func (w *World) Explain(shape Shape, o Outlook, now Instant) string {
 	case o.Never():
 		text += "It can never start as things stand: edit or remove it."
 	case o.Start == Forever && o.Earmarked:
-		text += "No start time can be estimated, but what comes free is earmarked for it."
+		text += "No start time can be estimated, but it has an earmark, so only jobs with a time limit of up to " +
+			units.FormatDuration(longestBlindBackfill) + " may backfill meanwhile."
 	case o.Start == Forever:
 		text += "No start time can be estimated."
 	case o.Earmarked:

@@ -109,15 +109,16 @@ func (s *site) fits(a ask, t Instant) bool {
 	return c == nil && s.crossed(a, t) == nil
 }
 
-// crossed returns the last earmark that a job with no limit would run into if it started at t.
+// crossed returns the last earmark that a job would run into if it started at t, of those that its
+// span does not show: any, for a job with no limit, and one with no start, for a long job.
 func (s *site) crossed(a ask, t Instant) *Earmark {
-	if !a.unlimited() {
+	if a.opportunistic || a.limit > 0 && a.limit <= longestBlindBackfill {
 		return nil
 	}
 	var last *Earmark
 	firm := &s.timeline().firm
 	for i, e := range s.earmarks {
-		if e.End <= t || last != nil && e.Start <= last.Start {
+		if e.End <= t || a.limit > 0 && e.Start != someday || last != nil && e.Start <= last.Start {
 			continue
 		}
 		// Only its start needs guarding: from then on it runs, and is safe.

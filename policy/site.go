@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"time"
 
 	"github.com/roost-sched/roost/policy/timeline"
 )
@@ -62,9 +63,14 @@ type Earmark struct {
 	tentative bool
 }
 
-// someday is the start of an earmark behind jobs that have no limit. Jobs with a limit end before
-// it and so may backfill; jobs without one would reach it and may not.
-const someday = Forever - 2
+const (
+	// someday is the start of an earmark behind jobs that have no limit. Jobs with a limit end before
+	// it and so may backfill; jobs without one would reach it and may not.
+	someday = Forever - 2
+	// longestBlindBackfill is the longest limit with which a job backfills ahead of someday. That may
+	// come at any moment, so this bounds how much longer the earmarked job then waits.
+	longestBlindBackfill = 24 * time.Hour
+)
 
 func (s *site) init(p *pass, n *Node) {
 	*s = site{Node: n, p: p, attempts: slices.Clip(n.Attempts), idle: n.Capacity, firstKill: Forever}

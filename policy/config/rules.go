@@ -27,7 +27,7 @@ func (r Rule) Describe() string {
 	case r.Deny:
 		return "keeps " + jobs + " out" + suffix
 	case r.MaxTime > 0:
-		return "allows only " + jobs + " of up to " + units.FormatDuration(r.MaxTime) + suffix
+		return "limits " + jobs + " to " + units.FormatDuration(r.MaxTime) + suffix
 	case r.LeaveGPUs > 0:
 		return "leaves " + units.Count(r.LeaveGPUs, "GPU") + " free of " + jobs + suffix
 	default:

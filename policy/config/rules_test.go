@@ -4,7 +4,7 @@ import "testing"
 
 func TestDescribe(t *testing.T) {
 	for rule, want := range map[string]string{
-		"max_time: 1h":                               "allows only batch and grid jobs of up to 1h",
+		"max_time: 1h":                               "limits batch and grid jobs to 1h",
 		"jobs: batch, deny: true":                    "keeps batch jobs out",
 		"leave_gpus: 1":                              "leaves 1 GPU free of batch and grid jobs",
 		"jobs: batch, yield_to: interactive":         "starts batch jobs only while no session waits",
