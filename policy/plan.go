@@ -78,8 +78,9 @@ type pass struct {
 	waiter map[config.Classes]*line
 	// claimed holds the classes of the jobs for which room is being made. Their lines have moved on.
 	claimed config.Classes
-	// blocked counts the jobs that were offered an earmark.
-	blocked int
+	// keptOut counts the jobs that were offered an earmark while a rule forbids them, and blocked the
+	// others. They are counted apart so that the night's jobs cannot take every earmark of the day.
+	keptOut, blocked int
 
 	// verdicts remembers which asks are impossible.
 	verdicts map[ask]error
@@ -275,11 +276,19 @@ func (p *pass) evict(s *site, victims []*Attempt, e Eviction) {
 // earmark. A session's does not. Nor does that of a job that waits for a rule or a reservation to
 // end, or the next large job could be overtaken for as long as that takes.
 func (p *pass) earmark(l *line, a ask) bool {
-	if p.blocked++; p.blocked > maxEarmarks {
-		return true
+	r, _ := p.forbidding(a, p.now)
+	switch {
+	case r != nil && p.keptOut == maxEarmarks, p.impossible(a) != nil:
+		return false
+	case r != nil:
+		p.keptOut++
+	default:
+		if p.blocked++; p.blocked > maxEarmarks {
+			return true
+		}
 	}
 	s, start := p.earliest(a, p.now)
-	if s == nil || start == Forever && p.impossible(a) != nil {
+	if s == nil {
 		return false
 	}
 	// A job that will be inside a reservation first needs none. Behind jobs with no limit there is
@@ -297,7 +306,7 @@ func (p *pass) earmark(l *line, a ask) bool {
 	p.plan.Earmarks = append(p.plan.Earmarks, e)
 	l.earmarked = true
 	p.wakeAt(start)
-	return l.tier() > tierSession && !last.calendar()
+	return l.tier() > tierSession && r == nil && !last.calendar()
 }
 
 // mostRoom bounds what any job could get now on any one node.

@@ -9,9 +9,12 @@ import (
 	"github.com/roost-sched/roost/policy/timeline"
 )
 
-// maxPeriods bounds a search through the calendar. A job that finds no gap in so many periods is
-// taken never to find one.
-const maxPeriods = 2000
+// A job that finds no gap in maxPeriods periods, or in fullCycle, is taken never to find one. Every
+// pass repeats that search while such a job is in the queue.
+const (
+	maxPeriods = 2000
+	fullCycle  = 366 * 24 * time.Hour
+)
 
 // period is a time in which a rule is in force. Both ends are Forever where there is none.
 type period struct{ start, end Instant }
@@ -117,10 +120,14 @@ func (p *pass) forbidding(a ask, t Instant) (*rule, period) {
 
 // allowedFrom returns the first time from t on at which no rule forbids a start.
 func (p *pass) allowedFrom(a ask, t Instant) Instant {
+	last := t.Add(fullCycle)
 	for n := 0; t != Forever && n < maxPeriods; n++ {
 		r, during := p.forbidding(a, t)
 		if r == nil {
 			return t
+		}
+		if t > last {
+			break
 		}
 		t = during.end
 	}
