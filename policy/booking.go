@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/policy/config"
@@ -18,6 +19,9 @@ type Booking struct {
 	Length      time.Duration
 	Node        string // "" is any
 	Maintenance bool
+	// Owner and With are those whose running jobs it may adopt.
+	Owner string
+	With  []string
 }
 
 // Place is where and when a booking can be guaranteed.
@@ -28,6 +32,9 @@ type Place struct {
 	// Evicts lists the jobs that it will evict if they still run then.
 	Evicts []*Attempt
 }
+
+// unbooked stands for the id of a reservation that is only being tried out.
+const unbooked = ^ReservationID(0)
 
 // FindPlace returns the earliest place for a booking from a time on, on the node where it evicts least.
 func (w *World) FindPlace(b Booking, from, now Instant) (Place, error) {
@@ -43,7 +50,8 @@ func (w *World) FindPlace(b Booking, from, now Instant) (Place, error) {
 			continue
 		}
 		offers++
-		place := Place{n, need, start, w.evictedBy(n, &Reservation{Need: need, Start: start, End: start.Add(b.Length)}, now)}
+		r := &Reservation{ID: unbooked, Owner: b.Owner, With: b.With, Need: need, Start: start, End: start.Add(b.Length), Maintenance: b.Maintenance}
+		place := Place{n, need, start, w.evictedBy(n, r, now)}
 		if best.Node == nil || start < best.Start || len(place.Evicts) < len(best.Evicts) {
 			best = place
 		}
@@ -120,6 +128,17 @@ func (w *World) Room(b Booking, place Place, start, now Instant) time.Duration {
 	return w.promised(place.Node, b.Maintenance, now).FirstShort(start, place.Need).Sub(start)
 }
 
+// AwaitsGrace reports whether a booking could start now, but for the grace of jobs that may be evicted now.
+func (w *World) AwaitsGrace(b Booking, place Place, now Instant) bool {
+	free := timeline.New(place.Node.Capacity)
+	for _, p := range w.promises(place.Node, b.Maintenance, now) {
+		if a := p.attempt; a == nil || !a.Stopping && !w.yielding(a) && (!a.unlimited() || p.until > now.Add(w.lead())) {
+			free.Take(p.from, p.until, p.holds)
+		}
+	}
+	return free.FirstShort(now, place.Need) >= place.Start
+}
+
 // Conflict says in a clause why a booking cannot have its place from an earlier start.
 func (w *World) Conflict(b Booking, place Place, start, now Instant) string {
 	free := w.promised(place.Node, b.Maintenance, now)
@@ -128,12 +147,46 @@ func (w *World) Conflict(b Booking, place Place, start, now Instant) string {
 	blockers := slices.DeleteFunc(w.promises(place.Node, b.Maintenance, now), func(p promise) bool {
 		return p.from > at || p.until <= at || !p.holds.Shares(mainPart(lack, lack))
 	})
-	p := slices.MinFunc(blockers, func(a, b promise) int { return cmp.Compare(a.until, b.until) })
-	p.amount = mainPart(p.holds, lack)
-	if p.attempt == nil || p.until == p.attempt.KillAt {
-		return w.describe(p.Obstacle, now)
+	// The one that the booking waits for last says most.
+	slices.SortStableFunc(blockers, func(a, b promise) int { return cmp.Compare(a.until, b.until) })
+	p := blockers[0]
+	for _, later := range blockers {
+		if p.until < later.until && later.until <= place.Start {
+			p = later
+		}
 	}
-	return fmt.Sprintf("job %s (%s) holds %s and cannot be evicted before %s", p.job, p.owner, Describe(p.amount), w.Clock(p.until, now))
+	p.amount = mainPart(p.holds, lack)
+	text := w.describe(p.Obstacle, now)
+	if p.attempt != nil && p.until != p.attempt.KillAt {
+		text = fmt.Sprintf("job %s (%s) holds %s and cannot be evicted before %s", p.job, p.owner, Describe(p.amount), w.Clock(p.until, now))
+	}
+	if least := free.Least(start, start.Add(b.Length)); !b.Maintenance && least.GPUs >= place.Need.GPUs {
+		return text + b.shortShare(place.Need, least)
+	}
+	return text
+}
+
+// shortShare explains an obstacle in CPUs or memory that a booking did not ask for.
+func (b Booking) shortShare(need, free Resources) string {
+	const lead = ". The GPUs are free, but "
+	var share Resources
+	var flags []string
+	if b.Need.CPUs == 0 && free.CPUs < need.CPUs {
+		if free.CPUs <= 0 {
+			return lead + "no CPU is, and each job needs one"
+		}
+		share.CPUs, flags = need.CPUs, append(flags, fmt.Sprint("--cpus ", free.CPUs))
+	}
+	if b.Need.MemoryMiB == 0 && free.MemoryMiB < need.MemoryMiB {
+		if free.MemoryMiB <= 0 {
+			return lead + "all of the memory is set aside"
+		}
+		share.MemoryMiB, flags = need.MemoryMiB, append(flags, fmt.Sprint("--memory ", free.MemoryMiB, "M"))
+	}
+	if flags == nil {
+		return ""
+	}
+	return lead + "not their default share of " + Describe(share) + ": " + strings.Join(flags, " ") + " asks for less"
 }
 
 // evictedBy lists the attempts that the calendar would evict with r on the node, but not as soon without.
@@ -142,7 +195,9 @@ func (w *World) evictedBy(n *Node, r *Reservation, now Instant) []*Attempt {
 	with.Reservations = append(slices.Clone(n.Reservations), r)
 	slices.SortStableFunc(with.Reservations, func(a, b *Reservation) int { return cmp.Compare(a.Start, b.Start) })
 	before, after := w.settled(n, now), w.settled(&with, now)
-	return slices.DeleteFunc(slices.Clone(n.Attempts), func(a *Attempt) bool { return after.end(a) >= before.end(a) })
+	return slices.DeleteFunc(slices.Clone(n.Attempts), func(a *Attempt) bool {
+		return after.end(a) >= before.end(a) || after.line.cuts[after.cutOf(a)].into != nil
+	})
 }
 
 // settled returns one node's timeline.

@@ -94,7 +94,11 @@ func (w *World) describe(o Obstacle, now Instant) string {
 		if o.reservation.AtRisk != "" {
 			return o.reservation.title() + " is at risk (" + o.reservation.AtRisk + ")"
 		}
-		return o.reservation.title() + " has no room for it beside its other jobs"
+		text := o.reservation.title() + " has no room for it beside its other jobs"
+		if o.amount.Any() {
+			text += ", with only " + Describe(o.amount) + " in all"
+		}
+		return text
 	case smallReservation:
 		return o.reservation.title() + " has only " + Describe(o.amount) + ", and the rest is not free"
 	case endingReservation:

@@ -18,7 +18,7 @@ type Forecast struct {
 	extending bool
 }
 
-// Subject is a job that is in the Queue.
+// Subject is a job with its owner and shape.
 type Subject struct {
 	Job   JobID
 	Owner string
@@ -293,7 +293,11 @@ func (s *site) obstacleInside(r *Reservation, shape Shape) Obstacle {
 	if r.AtRisk == "" && start.Inside.GPUs == a.need.GPUs && !r.Need.Covers(a.need) {
 		return Obstacle{kind: smallReservation, reservation: r, amount: mainPart(r.Need, r.Need.Lacks(a.need))}
 	}
-	return Obstacle{kind: fullReservation, reservation: r}
+	full := Obstacle{kind: fullReservation, reservation: r}
+	if lack := start.Inside.Lacks(a.need); lack.Any() {
+		full.amount = mainPart(r.Need, lack)
+	}
+	return full
 }
 
 // roughObstacle says why a job waits without looking at any node's timeline.

@@ -19,30 +19,36 @@ func (s *site) guarantees(l *line, e Earmark) bool {
 		return false
 	}
 	job := Subject{e.Job, l.owner, l.shape}
-	left := r.Need
-	take := func(n int64, need Resources) {
-		left = left.Minus(Resources{CPUs: n * need.CPUs, MemoryMiB: n * need.MemoryMiB, GPUs: n * need.GPUs})
-	}
-	for _, g := range p.Queue.groups {
-		for _, jobs := range g.jobs {
-			if !p.MayPrecede(r, Subject{jobs.First, g.owner, g.shape}, job, e.Start) {
-				break
-			}
-			if g == l.group && jobs.First.Cluster == e.Job.Cluster {
-				jobs.Count = min(jobs.Count, e.Job.Proc-jobs.First.Proc)
-			}
-			take(int64(jobs.Count), g.shape.Need)
-		}
-	}
+	left := p.leftByQueue(r, job, e.Start)
 	for _, n := range p.Nodes {
 		for _, a := range n.Attempts {
-			if a.Reservation == r.ID || p.MayPrecede(r, Subject{a.Job, a.Owner, a.Shape}, job, e.Start) && p.mayReturn(a) {
-				take(1, a.Shape.Need)
+			if a.Reservation == r.ID || p.MayPrecede(r, a.subject(), job, e.Start) && p.mayReturn(a) {
+				left = left.Minus(a.Shape.Need)
 			}
 		}
 	}
 	return left.Covers(e.Need)
 }
+
+// leftByQueue returns what is left of r for a job at a time if every waiting job that could go first does.
+func (w *World) leftByQueue(r *Reservation, job Subject, at Instant) Resources {
+	left := r.Need
+	for _, g := range w.Queue.groups {
+		for _, jobs := range g.jobs {
+			if !w.MayPrecede(r, Subject{jobs.First, g.owner, g.shape}, job, at) {
+				break
+			}
+			if g.shape == job.Shape && jobs.First.Cluster == job.Job.Cluster {
+				jobs.Count = min(jobs.Count, job.Job.Proc-jobs.First.Proc)
+			}
+			n, need := int64(jobs.Count), g.shape.Need
+			left = left.Minus(Resources{CPUs: n * need.CPUs, MemoryMiB: n * need.MemoryMiB, GPUs: n * need.GPUs})
+		}
+	}
+	return left
+}
+
+func (a *Attempt) subject() Subject { return Subject{a.Job, a.Owner, a.Shape} }
 
 // MayPrecede reports whether a rival could get into r before a job that is expected there at a time.
 func (w *World) MayPrecede(r *Reservation, rival, job Subject, at Instant) bool {

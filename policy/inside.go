@@ -152,6 +152,11 @@ func (s *site) share(r *Reservation) *timeline.Profile {
 			share.Take(s.p.now, a.KillAt, a.Inside)
 		}
 	}
+	for _, c := range s.timeline().cuts {
+		if c.into == r {
+			share.Take(c.at, r.End, c.attempt.Shape.Need)
+		}
+	}
 	for _, e := range s.earmarks {
 		if e.within == r {
 			share.Take(e.Start, e.End, e.inside)

@@ -116,7 +116,7 @@ func (p *pass) bestOffer(a ask, preempts bool, t Instant) (best offer, ok bool) 
 		if !found {
 			continue
 		}
-		if !ok || p.harm(o.victims...).compare(p.harm(best.victims...)) < 0 {
+		if !ok || p.harm(p.now, o.victims...).compare(p.harm(p.now, best.victims...)) < 0 {
 			best, ok = o, true
 		}
 		if offers++; offers == maxOffers || len(best.victims) == 0 {
@@ -159,7 +159,7 @@ func (s *site) offer(a ask, preempts bool, t Instant) (offer, bool) {
 		trial.stop(victims, ready)
 		return offer{s, victims, ready}, works(&trial, ready)
 	}
-	if o, ok := try(p.victims(candidates, want)); ok || len(s.timeline().firm.caps) == 0 {
+	if o, ok := try(p.victims(candidates, want, p.now)); ok || len(s.timeline().firm.caps) == 0 {
 		return o, ok
 	}
 	return try(s.cappedVictims(a, candidates, want))
@@ -176,8 +176,8 @@ func (s *site) cappedVictims(a ask, candidates []*Attempt, want Resources) []*At
 			capped = append(capped, b)
 		}
 	}
-	victims := s.p.victims(capped, want)
-	return append(victims, s.p.victims(others, total(victims).Lacks(want))...)
+	victims := s.p.victims(capped, want, s.p.now)
+	return append(victims, s.p.victims(others, total(victims).Lacks(want), s.p.now)...)
 }
 
 // evictable lists the attempts that a job may evict, and that would not be gone by a time anyway.

@@ -10,6 +10,8 @@ type cut struct {
 	at          Instant
 	reservation *Reservation
 	rule        *rule
+	// into is the reservation that adopts the attempt at that time, which is then not evicted.
+	into *Reservation
 }
 
 // settle builds the node's timeline. It lays down the reservations and attempts, then cuts
@@ -42,6 +44,7 @@ func (s *site) settle() {
 	if yielding {
 		s.settleSpare()
 	}
+	s.adopt()
 }
 
 // settleSpare fits the opportunistic attempts into what the others leave.
@@ -94,7 +97,7 @@ func (s *site) fit(l *layer, attempts []*Attempt) {
 		at := max(now, c.next(now).start)
 		if over := c.room.Free(at).Deficit(); at != Forever && over.Any() {
 			candidates := s.alive(attempts, at, func(a *Attempt) bool { return c.binds(s.askOf(a)) && c.evicts(s.askOf(a)) })
-			for _, victim := range s.p.victims(candidates, over) {
+			for _, victim := range s.p.victims(candidates, over, at) {
 				s.cut(l, cut{attempt: victim, at: at, rule: c.rule})
 			}
 		}
@@ -113,7 +116,7 @@ func (s *site) fit(l *layer, attempts []*Attempt) {
 		if total(ripe).Covers(over) {
 			evictable = ripe
 		}
-		for _, victim := range s.p.victims(evictable, over) {
+		for _, victim := range s.p.victims(evictable, over, at) {
 			s.cut(l, cut{attempt: victim, at: at, reservation: r})
 		}
 	}
@@ -140,6 +143,9 @@ func (s *site) evictDue() {
 		return
 	}
 	for _, c := range s.timeline().cuts {
+		if c.into != nil {
+			continue
+		}
 		if due := c.at.Add(-p.lead()); due > p.now {
 			p.wakeAt(due)
 			continue

@@ -16,6 +16,8 @@ type AttemptSpan struct {
 	End  Instant
 	// Eviction completes "evicted ..." where the calendar will cut the attempt short.
 	Eviction string
+	// Into is the reservation inside which it carries on from End, or nil.
+	Into *Reservation
 }
 
 // RuleSpan is a period in which a rule is in force.
@@ -43,7 +45,9 @@ func (w *World) Running(now Instant) (spans []AttemptSpan) {
 		s := w.settled(n, now)
 		for _, a := range n.Attempts {
 			span := AttemptSpan{Attempt: a, Node: n.Name, End: s.end(a)}
-			if i := s.cutOf(a); i >= 0 {
+			if i := s.cutOf(a); i >= 0 && s.line.cuts[i].into != nil {
+				span.Into = s.line.cuts[i].into
+			} else if i >= 0 {
 				span.Eviction = s.line.cuts[i].reason()
 			}
 			spans = append(spans, span)

@@ -20,13 +20,13 @@ func (h harm) compare(o harm) int {
 	return cmp.Or(cmp.Compare(h.regular, o.regular), cmp.Compare(h.count, o.count), cmp.Compare(h.work, o.work))
 }
 
-func (p *pass) harm(victims ...*Attempt) harm {
+func (w *World) harm(at Instant, victims ...*Attempt) harm {
 	h := harm{count: len(victims)}
 	for _, a := range victims {
-		if !p.yielding(a) {
+		if !w.yielding(a) {
 			h.regular++
 		}
-		h.work += float64(weight(a.Shape.Need)) * p.now.Sub(a.Start).Seconds()
+		h.work += float64(weight(a.Shape.Need)) * at.Sub(a.Start).Seconds()
 	}
 	return h
 }
@@ -41,24 +41,25 @@ func total(attempts []*Attempt) (sum Resources) {
 // exactVictims is the most candidates for which every subset is tried. It covers a box of 8 GPUs.
 const exactVictims = 8
 
-// victims picks the least harmful candidates that free want, or as much of it as they can.
-func (p *pass) victims(candidates []*Attempt, want Resources) []*Attempt {
+// victims picks the least harmful candidates that free want, or as much of it as they can. Lost
+// work is counted up to the eviction, so that the choice for a later one does not change with the clock.
+func (w *World) victims(candidates []*Attempt, want Resources, at Instant) []*Attempt {
 	want = want.Min(total(candidates))
 	candidates = slices.DeleteFunc(slices.Clone(candidates), func(a *Attempt) bool { return !a.Shape.Need.Shares(want) })
 	// Newest first, so that a tie falls the same way in every pass.
 	slices.Reverse(candidates)
 	if len(candidates) > exactVictims {
-		return p.greedyVictims(candidates, want)
+		return w.greedyVictims(candidates, want, at)
 	}
-	best, least := candidates, p.harm(candidates...)
+	best, least := candidates, w.harm(at, candidates...)
 	subset := make([]*Attempt, 0, len(candidates))
 	for mask := range uint(1) << len(candidates) {
 		subset = subset[:0]
 		for rest := mask; rest != 0; rest &= rest - 1 {
 			subset = append(subset, candidates[bits.TrailingZeros(rest)])
 		}
-		if total(subset).Covers(want) && p.harm(subset...).compare(least) < 0 {
-			best, least = slices.Clone(subset), p.harm(subset...)
+		if total(subset).Covers(want) && w.harm(at, subset...).compare(least) < 0 {
+			best, least = slices.Clone(subset), w.harm(at, subset...)
 		}
 	}
 	return best
@@ -66,7 +67,7 @@ func (p *pass) victims(candidates []*Attempt, want Resources) []*Attempt {
 
 // greedyVictims takes, again and again, the candidate that frees most of what is still wanted,
 // then spares those that turn out not to be needed.
-func (p *pass) greedyVictims(candidates []*Attempt, want Resources) []*Attempt {
+func (w *World) greedyVictims(candidates []*Attempt, want Resources, at Instant) []*Attempt {
 	var chosen []*Attempt
 	for lack := want; lack.Any(); lack = total(chosen).Lacks(want) {
 		gain := func(a *Attempt) float64 {
@@ -76,11 +77,11 @@ func (p *pass) greedyVictims(candidates []*Attempt, want Resources) []*Attempt {
 		}
 		candidates = slices.DeleteFunc(candidates, func(a *Attempt) bool { return gain(a) == 0 || slices.Contains(chosen, a) })
 		chosen = append(chosen, slices.MinFunc(candidates, func(a, b *Attempt) int {
-			ha, hb := p.harm(a), p.harm(b)
+			ha, hb := w.harm(at, a), w.harm(at, b)
 			return cmp.Or(cmp.Compare(ha.regular, hb.regular), cmp.Compare(gain(b), gain(a)), ha.compare(hb))
 		}))
 	}
-	slices.SortStableFunc(chosen, func(a, b *Attempt) int { return p.harm(b).compare(p.harm(a)) })
+	slices.SortStableFunc(chosen, func(a, b *Attempt) int { return w.harm(at, b).compare(w.harm(at, a)) })
 	for i := 0; i < len(chosen); {
 		if total(chosen).Minus(chosen[i].Shape.Need).Covers(want) {
 			chosen = slices.Delete(chosen, i, i+1)

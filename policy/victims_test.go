@@ -33,7 +33,7 @@ func cheapest(chosen, rest []*Attempt, want Resources, now Instant) int64 {
 
 func TestVictimsAgainstTheirTwin(t *testing.T) {
 	now := Instant(time.Hour)
-	p := (&World{Policy: config.Default(time.UTC)}).barePass(now)
+	w := &World{Policy: config.Default(time.UTC)}
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		candidates := make([]*Attempt, 1+random.IntN(2*exactVictims))
@@ -42,7 +42,7 @@ func TestVictimsAgainstTheirTwin(t *testing.T) {
 			candidates[i] = &Attempt{Shape: Shape{Need: need, Opportunistic: random.IntN(3) == 0}, Start: Instant(random.IntN(3600)) * 1e9}
 		}
 		asked := Resources{CPUs: random.Int64N(9), GPUs: random.Int64N(6)}
-		victims, want := p.victims(candidates, asked), asked.Min(total(candidates))
+		victims, want := w.victims(candidates, asked, now), asked.Min(total(candidates))
 		if !total(victims).Covers(want) {
 			t.Fatalf("seed %d: the victims free %v of %v", seed, total(victims), want)
 		}

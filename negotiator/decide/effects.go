@@ -99,6 +99,8 @@ func (d *Decision) waitingEffects(after *policy.World, starters Starters) (effec
 			switch outlook := is.Outlook(subject); {
 			case outlook.Never() && !was.Outlook(subject).Never():
 				effects = append(effects, job+" can never start: "+after.Reason(outlook, d.now))
+			case !outlook.Never() && was.Outlook(subject).Never() && outlook.Start == policy.Forever:
+				effects = append(effects, job+" is possible again, but has no start in sight")
 			case outlook.Start == was.Outlook(subject).Start:
 			case outlook.Start == policy.Forever:
 				effects = append(effects, job+" has no start in sight: "+after.Reason(outlook, d.now))

@@ -95,3 +95,15 @@ func (d *Decision) rehome() {
 		}
 	}
 }
+
+// adopt moves running jobs into their owners' reservations as those begin.
+func (d *Decision) adopt() {
+	for _, adoption := range d.s.World().Adoptions(d.now) {
+		b := d.job(adoption.Job)
+		a := d.change(b).Attempt
+		a.Reservation, a.InsideCpus, a.InsideMemoryMib = uint64(adoption.Reservation), b.Terms.Cpus, b.Terms.MemoryMib
+		a.Stop = deadline(adoption.Deadline)
+		d.jobEvent(config.EventJobWarning, b, "carries on inside reservation "+adoption.Reservation.String()+
+			", and is stopped when that ends at "+d.clock(a.Stop.KillAt))
+	}
+}

@@ -50,10 +50,15 @@ func (d *Decision) Reserve(caller *roostv1.Caller, req *roostv1.ReserveRequest) 
 		Length: int64(req.Length.AsDuration()), Maintenance: req.Maintenance, Every: req.Every,
 	}
 	var err error
-	if req.Every != "" {
+	switch {
+	case req.Every != "":
 		err = d.beginSeries(series, start)
-	} else {
-		err = d.book(series, start, req.Next)
+	case req.Next:
+		err = d.book(series, start, anyTime)
+	case req.Start == nil:
+		err = d.book(series, start, afterEvictions)
+	default:
+		err = d.book(series, start, onTime)
 	}
 	if err != nil {
 		return err
@@ -90,18 +95,31 @@ func (d *Decision) mayReserve(caller *roostv1.Caller, req *roostv1.ReserveReques
 func booking(s *logv1.Series) policy.Booking {
 	return policy.Booking{
 		Need:   policy.Resources{CPUs: int64(s.Cpus), MemoryMiB: int64(s.MemoryMib), GPUs: int64(s.Gpus)},
-		Length: time.Duration(s.Length), Node: s.Node, Maintenance: s.Maintenance,
+		Length: time.Duration(s.Length), Node: s.Node, Maintenance: s.Maintenance, Owner: s.Owner.Name, With: s.With,
 	}
 }
 
-// book adds one reservation to the entry, at start or, if later will do, at the first time that works.
-func (d *Decision) book(s *logv1.Series, start policy.Instant, laterWillDo bool) error {
+// patience is how long after the start that was asked for a reservation may begin.
+type patience int
+
+const (
+	onTime         patience = iota
+	afterEvictions          // once those that can begin now are over
+	anyTime
+)
+
+// book adds one reservation to the entry, at the first time from start on that works.
+func (d *Decision) book(s *logv1.Series, start policy.Instant, wait patience) error {
 	w, b := d.s.World(), booking(s)
 	place, err := w.FindPlace(b, start, d.now)
 	if err != nil {
 		return refuse("cannot reserve: %v", err)
 	}
-	if place.Start > start && !laterWillDo {
+	switch {
+	case place.Start == start || wait == anyTime:
+	case wait == afterEvictions && w.AwaitsGrace(b, place, d.now):
+		d.warn("it starts at %s, once the jobs in its way have had their grace", d.clock(int64(place.Start)))
+	default:
 		conflict := w.Conflict(b, place, start, d.now)
 		if s.Every != "" {
 			return refuse("the occurrence at %s cannot be guaranteed: %s", d.fullTime(start), conflict)

@@ -200,7 +200,11 @@ func (d *Decision) interrupted(b *logv1.Block, next *logv1.Status, reason string
 	case logv1.Cause_CAUSE_REMOVAL:
 		d.end(b, next, removed, stop.Reason)
 	case logv1.Cause_CAUSE_HOLD:
-		d.hold(b, next, stop.Reason)
+		if d.sessionRan(b, next) {
+			d.end(b, next, failed, stop.Reason)
+		} else {
+			d.hold(b, next, stop.Reason)
+		}
 	default:
 		d.requeue(b, next, reason)
 	}

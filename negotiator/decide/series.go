@@ -33,7 +33,7 @@ func (d *Decision) beginSeries(s *logv1.Series, from policy.Instant) error {
 		if len(d.entry.Reservations) == maxOccurrences {
 			return refuse("it recurs more than %d times within the horizon, which is the limit", maxOccurrences)
 		}
-		if err := d.book(s, start, false); err != nil {
+		if err := d.book(s, start, onTime); err != nil {
 			return err
 		}
 		start = next
@@ -87,7 +87,7 @@ func (d *Decision) bookOccurrence(s *logv1.Series, start policy.Instant) error {
 	if err := d.mayReserve(s.Owner, &roostv1.ReserveRequest{Maintenance: s.Maintenance, Node: s.Node}); err != nil {
 		return err
 	}
-	if err := d.book(s, start, false); err != nil {
+	if err := d.book(s, start, onTime); err != nil {
 		return err
 	}
 	return d.withinLimits(s.Owner, d.entry.Reservations)

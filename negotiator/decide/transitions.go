@@ -66,12 +66,17 @@ func (d *Decision) outlived(b *logv1.Block, next *logv1.Status) bool {
 // requeue lets a job that was stopped run again. A session that had begun ends instead: a new, empty
 // shell at some later time would only hold GPUs.
 func (d *Decision) requeue(b *logv1.Block, next *logv1.Status, reason string) {
-	if d.s.Submission(b.Cluster).Class == interactive && next.Attempts == b.Status.Attempts {
+	if d.sessionRan(b, next) {
 		d.end(b, next, failed, reason)
 	} else if !d.outlived(b, next) {
 		park(next, idle, reason)
 		d.jobEvent(config.EventJobEvicted, b, "is back in the queue: "+reason)
 	}
+}
+
+// sessionRan reports whether the attempt that is ending was a session's, and had begun.
+func (d *Decision) sessionRan(b *logv1.Block, next *logv1.Status) bool {
+	return d.s.Submission(b.Cluster).Class == interactive && next.Attempts == b.Status.Attempts
 }
 
 func (d *Decision) hold(b *logv1.Block, next *logv1.Status, reason string) {

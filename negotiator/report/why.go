@@ -61,7 +61,12 @@ func whyRunning(w *policy.World, b *logv1.Block, now policy.Instant) string {
 		return fmt.Sprintf("%s, and is being stopped (%s): it is killed at %s.", text, a.Stop.Reason, clock(a.Stop.KillAt))
 	}
 	for _, span := range w.Running(now) {
-		if span.ID == a.Id && span.Eviction != "" {
+		switch {
+		case span.ID != a.Id:
+		case span.Into != nil:
+			return fmt.Sprintf("%s. From %s it carries on inside reservation %s, and is stopped when that ends at %s.",
+				text, clock(int64(span.End)), span.Into.ID, clock(int64(span.Into.End)))
+		case span.Eviction != "":
 			return fmt.Sprintf("%s. If it is still running at %s, it is evicted %s.", text, clock(int64(span.End)), span.Eviction)
 		}
 	}

@@ -88,6 +88,9 @@ func (s *State) update(b *logv1.Block, fx *Effects) {
 	switch {
 	case Running(b) && Running(old):
 		fx.Restopped = append(fx.Restopped, b)
+		if b.Status.Attempt.Reservation != old.Status.Attempt.Reservation {
+			s.world.Ledger.Drop(sub.Owner, s.at, inside(b))
+		}
 	case Running(b):
 		fx.Started = append(fx.Started, b)
 		s.began(sub, b)

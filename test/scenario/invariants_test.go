@@ -193,7 +193,30 @@ func (w *world) checkInterval(end policy.Instant) {
 		}
 	}
 	w.checkPromises()
+	w.checkLedger()
 	w.checkRest(end)
+}
+
+// checkLedger recounts what each user is being charged for, at 16 CPUs to the GPU.
+func (w *world) checkLedger() {
+	held := map[string]int64{}
+	w.eachJob(func(sub *state.Submission, b *logv1.Block) {
+		if a := b.Status.Attempt; state.Running(b) {
+			if held[sub.Owner] += int64(b.Terms.Cpus - a.InsideCpus); a.Reservation == 0 {
+				held[sub.Owner] += 16 * int64(b.Terms.Gpus)
+			}
+		}
+	})
+	for _, r := range w.State.Reservations() {
+		if r.Phase == roostv1.ReservationState_RESERVATION_STATE_ACTIVE && !r.Maintenance {
+			held[r.Owner] += int64(r.Cpus + 16*r.Gpus)
+		}
+	}
+	for user, account := range w.State.World().Ledger {
+		if account.Held != held[user] {
+			failf("wrong charge: %s pays for %d and holds %d", user, account.Held, held[user])
+		}
+	}
 }
 
 func (w *world) checkReservations(node string, from, end policy.Instant) {

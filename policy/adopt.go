@@ -1,0 +1,65 @@
+package policy
+
+import "slices"
+
+// Adoption moves a running attempt into a reservation that would otherwise evict it, only for it to
+// start again inside.
+type Adoption struct {
+	Job         JobID
+	Reservation ReservationID
+	Deadline    Deadline
+}
+
+// Adoptions lists those that are due.
+func (w *World) Adoptions(now Instant) (due []Adoption) {
+	for _, n := range w.Nodes {
+		if !slices.ContainsFunc(n.Reservations, func(r *Reservation) bool {
+			return r.Start <= now && slices.ContainsFunc(n.Attempts, r.mayAdopt)
+		}) {
+			continue
+		}
+		for _, c := range w.settled(n, now).line.cuts {
+			if c.into != nil && c.at == now {
+				due = append(due, Adoption{c.attempt.Job, c.into.ID, NewDeadline(now, 0, w.Policy.Batch.Grace, c.into)})
+			}
+		}
+	}
+	return due
+}
+
+func (r *Reservation) mayAdopt(a *Attempt) bool {
+	return a.unlimited() && r.AtRisk == "" && !r.Lent && r.suits(a.Owner, a.Shape)
+}
+
+// adopt finds a reservation, if there is one, for each attempt that is cut just as that begins. The
+// attempt leaves the rest of the node at the same time either way, so the timeline is not changed.
+func (s *site) adopt() {
+	p := s.p
+	for i, c := range s.line.cuts {
+		a := s.askOf(c.attempt)
+		a.inside = true
+		if c.reservation == nil || slices.ContainsFunc(p.rules, func(r *rule) bool { return r.binds(a) }) {
+			continue
+		}
+		for _, r := range s.Reservations {
+			if max(p.now, r.Start) == c.at && r.mayAdopt(c.attempt) && NewDeadline(c.at, 0, p.Policy.Batch.Grace, r).SignalAt > c.at &&
+				s.leftToAdopt(r, c).Covers(a.need) {
+				s.line.cuts[i].into = r
+				break
+			}
+		}
+	}
+}
+
+// leftToAdopt returns what is left of r after every job that would get in ahead of a cut attempt,
+// had that been evicted. So adoption takes nothing from a job that has a guarantee.
+func (s *site) leftToAdopt(r *Reservation, c cut) Resources {
+	job := c.attempt.subject()
+	left := s.p.leftByQueue(r, job, c.at)
+	for _, a := range s.attempts {
+		if a.Reservation == r.ID || (a.Stopping || s.cutOf(a) >= 0) && s.p.MayPrecede(r, a.subject(), job, c.at) {
+			left = left.Minus(a.Shape.Need)
+		}
+	}
+	return left
+}
