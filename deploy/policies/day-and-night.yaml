@@ -11,3 +11,8 @@ rules:
     outside: day
     jobs: [interactive]
     deny: true
+
+# Sessions go ahead of the queue, so bound them.
+interactive:
+  max_per_user: 2
+  max_unattached: 1h

@@ -6,3 +6,7 @@ rules:
 
 interactive:
   preempt_after: 20m
+  # Sessions go ahead of the queue, so bound them.
+  max_per_user: 2
+  max_time: 8h
+  max_unattached: 1h

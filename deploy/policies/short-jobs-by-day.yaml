@@ -8,3 +8,9 @@ rules:
   - name: short-jobs-by-day
     during: workday
     max_time: 1h
+
+# Sessions go ahead of the queue, so bound them.
+interactive:
+  max_per_user: 2
+  max_time: 8h
+  max_unattached: 1h

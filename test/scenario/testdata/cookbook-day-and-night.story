@@ -10,3 +10,7 @@ user2: shell --gpus 1
 job 3 running limit 1h59m
 at 21:00
 job 1 running started 21:00
+user3: shell --gpus 1
+user3: shell --gpus 1
+user3: shell --gpus 1
+refused "max_per_user"

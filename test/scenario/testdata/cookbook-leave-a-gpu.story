@@ -11,3 +11,9 @@ user1: rm 2.1
 job 2.3 running
 user2: shell --gpus 1
 job 3 running
+user3: shell --gpus 1 --time 9h
+refused "max_time"
+user3: shell --gpus 1
+user3: shell --gpus 1
+user3: shell --gpus 1
+refused "max_per_user"

@@ -10,3 +10,9 @@ job 4 idle reason "rule sessions-first starts batch and grid jobs only while no 
 at 08:20
 job 3 running started 08:20
 count running 3
+user3: shell --gpus 1 --time 9h
+refused "max_time"
+user3: shell --gpus 1
+user3: shell --gpus 1
+user3: shell --gpus 1
+refused "max_per_user"

@@ -11,3 +11,9 @@ why 2 start 18:00 says "rule short-jobs-by-day" says "With --time 1h it would st
 at sat 12:00
 job 2 failed started "Mon 18:00"
 job 3 running started "Fri 18:00"
+user3: shell --gpus 1 --time 9h
+refused "max_time"
+user3: shell --gpus 1
+user3: shell --gpus 1
+user3: shell --gpus 1
+refused "max_per_user"
