@@ -116,8 +116,13 @@ func (w *World) promises(n *Node, maintenance bool, now Instant) []promise {
 }
 
 func (w *World) promised(n *Node, maintenance bool, now Instant) *timeline.Profile {
+	return n.beside(w.promises(n, maintenance, now))
+}
+
+// beside returns what some promises leave free of the node.
+func (n *Node) beside(promises []promise) *timeline.Profile {
 	free := timeline.New(n.Capacity)
-	for _, p := range w.promises(n, maintenance, now) {
+	for _, p := range promises {
 		free.Take(p.from, p.until, p.holds)
 	}
 	return free
@@ -128,23 +133,31 @@ func (w *World) Room(b Booking, place Place, start, now Instant) time.Duration {
 	return w.promised(place.Node, b.Maintenance, now).FirstShort(start, place.Need).Sub(start)
 }
 
+// lasting leaves out the promises that end with a grace that has begun, or could begin now.
+func (w *World) lasting(all []promise, now Instant) []promise {
+	return slices.DeleteFunc(slices.Clone(all), func(p promise) bool {
+		a := p.attempt
+		return a != nil && (a.Stopping || w.yielding(a) || a.unlimited() && p.until <= now.Add(w.lead()))
+	})
+}
+
 // AwaitsGrace reports whether a booking could start now, but for the grace of jobs that may be evicted now.
 func (w *World) AwaitsGrace(b Booking, place Place, now Instant) bool {
-	free := timeline.New(place.Node.Capacity)
-	for _, p := range w.promises(place.Node, b.Maintenance, now) {
-		if a := p.attempt; a == nil || !a.Stopping && !w.yielding(a) && (!a.unlimited() || p.until > now.Add(w.lead())) {
-			free.Take(p.from, p.until, p.holds)
-		}
-	}
-	return free.FirstShort(now, place.Need) >= place.Start
+	lasting := w.lasting(w.promises(place.Node, b.Maintenance, now), now)
+	return place.Node.beside(lasting).FirstShort(now, place.Need) >= place.Start
 }
 
 // Conflict says in a clause why a booking cannot have its place from an earlier start.
 func (w *World) Conflict(b Booking, place Place, start, now Instant) string {
-	free := w.promised(place.Node, b.Maintenance, now)
+	all := w.promises(place.Node, b.Maintenance, now)
+	// A grace is blamed only if nothing else is in the way.
+	if lasting := w.lasting(all, now); place.Node.beside(lasting).FirstShort(start, place.Need) < place.Start {
+		all = lasting
+	}
+	free := place.Node.beside(all)
 	at := free.FirstShort(start, place.Need)
 	lack := free.Free(at).Lacks(place.Need)
-	blockers := slices.DeleteFunc(w.promises(place.Node, b.Maintenance, now), func(p promise) bool {
+	blockers := slices.DeleteFunc(all, func(p promise) bool {
 		return p.from > at || p.until <= at || !p.holds.Shares(mainPart(lack, lack))
 	})
 	// The one that the booking waits for last says most.

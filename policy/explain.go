@@ -46,7 +46,7 @@ func (w *World) Explain(shape Shape, o Outlook, now Instant) string {
 	default:
 		text += fmt.Sprintf("It should start %s; that is an estimate, not a promise.", w.when(o.Start, now))
 	}
-	if o.preempts > now && o.preempts < o.Start {
+	if o.preempts > now && o.preempts < min(o.Start, o.givesUp) {
 		text += fmt.Sprintf(" From %s it may evict batch and grid jobs.", w.Clock(o.preempts, now))
 	}
 	if o.givesUp > now && o.givesUp < o.Start {

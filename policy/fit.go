@@ -66,7 +66,15 @@ func (s *site) lack(a ask, t Instant) Resources {
 	if !s.soft && !a.opportunistic {
 		return lack
 	}
-	imminent := t.Add(min(a.span, s.p.lead()+shortestRun))
+	ahead := s.p.lead() + shortestRun
+	soon := t.Add(min(a.span, ahead))
+	imminent := soon
+	for _, e := range s.earmarks {
+		// An earmark's job looks as far ahead from its own start, and would evict this one at once.
+		if a.opportunistic && e.Start < soon {
+			imminent = max(imminent, e.Start.Add(ahead))
+		}
+	}
 	begins := func(start Instant) {
 		if t < start && start < imminent {
 			lack = lack.Max(at(start))

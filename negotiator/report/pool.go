@@ -60,9 +60,15 @@ func Calendar(s *state.State, now policy.Instant, length time.Duration, starters
 	}
 	spans := s.World().Spans(now, until, starters.Online)
 	for _, a := range spans.Attempts {
+		note := ""
+		if a.Into != nil {
+			note = "then carries on inside " + a.Into.ID.String()
+		} else if a.Eviction != "" {
+			note = "then evicted " + a.Eviction
+		}
 		add(a.Start, a.End, &roostv1.CalendarEntry{
 			Kind: roostv1.CalendarKind_CALENDAR_KIND_JOB, Id: a.Job.String(), Owner: a.Owner, Node: a.Node,
-			Gpus: uint32(len(a.GPUs)), GpuUuids: a.GPUs, InReservation: uint64(a.Reservation),
+			Gpus: uint32(len(a.GPUs)), GpuUuids: a.GPUs, InReservation: uint64(a.Reservation), Note: note,
 		})
 	}
 	for _, e := range spans.Earmarks {

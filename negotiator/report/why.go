@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/negotiator/decide"
@@ -36,7 +37,7 @@ func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters de
 		reply.Reason = whyRunning(w, b, now)
 	default:
 		reason := NewViewer(s, caller, now, nil).Job(sub, b).Reason
-		reply.Reason = fmt.Sprintf("It ended at %s: %s.", w.Clock(policy.Instant(st.EndedAt), now), cmp.Or(reason, "exit status 0"))
+		reply.Reason = fmt.Sprintf("It ended at %s: %s.", w.Clock(policy.Instant(st.EndedAt), now), cmp.Or(strings.TrimPrefix(reason, "removed: "), "exit status 0"))
 	}
 	return reply
 }

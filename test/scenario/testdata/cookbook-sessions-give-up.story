@@ -9,3 +9,4 @@ event 08:15 "job 2.0 removed: it could not start"
 user2: shell --gpus 1
 at 09:10
 job 3 running started 09:00
+why 2 says "It ended at 08:15: it could not start"

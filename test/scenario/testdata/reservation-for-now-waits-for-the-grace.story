@@ -12,4 +12,4 @@ warned "it starts at 09:00:31, once the jobs in its way have had their grace" "j
 reservation r1 upcoming start 09:00:31 end 09:00:41
 # Another's reservation is an obstacle, however soon it ends.
 user3: reserve --gpus 4 --for 1h
-refused "The earliest time that works is Mon 2027-01-04 09:00:41"
+refused "reservation r1 (user2) has 4 GPUs" "The earliest time that works is Mon 2027-01-04 09:00:41"
