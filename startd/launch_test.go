@@ -77,7 +77,7 @@ func TestBadLaunch(t *testing.T) {
 		launch        *roostv1.Launch
 		cause, detail string
 	}{
-		{&roostv1.Launch{Command: []string{"nonesuch"}, Stdout: "precious"}, "the program was not found", "nonesuch: it is not in PATH"},
+		{&roostv1.Launch{Command: []string{"nonesuch"}, Stdout: "precious"}, "the program was not found", "nonesuch: it is not in the job's PATH"},
 		{&roostv1.Launch{Command: []string{"./nonesuch"}}, "the program was not found", "./nonesuch: no such file"},
 		{&roostv1.Launch{Command: []string{"./plain"}}, "the program is not executable", "./plain: permission denied"},
 		{&roostv1.Launch{Command: []string{"/usr"}}, "the program is not executable", "/usr: is a directory"},
@@ -92,6 +92,7 @@ func TestBadLaunch(t *testing.T) {
 		{&roostv1.Launch{Stdout: "precious", Stderr: "no/err"}, "the error file could not be written", "no/err: no such file"},
 		{&roostv1.Launch{Stdout: "/dev/tty"}, "the output file could not be written", "/dev/tty: no such device"},
 		{&roostv1.Launch{Stderr: "/dev/stdout"}, "the error file could not be written", "leads into /proc"},
+		{&roostv1.Launch{Stdout: "/dev/stdout"}, "the output file could not be written", "leads into /proc"},
 		{&roostv1.Launch{Stdin: "/proc/self/environ"}, "the input file could not be opened", "/proc/self/environ"},
 	} {
 		job := p.job()

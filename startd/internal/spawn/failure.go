@@ -2,6 +2,7 @@ package spawn
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"syscall"
@@ -34,14 +35,14 @@ func (c *Child) explain(r *report) *Failure {
 	case stepDir:
 		return pathFailure("the working directory could not be entered", c.spec.Dir, errno)
 	case stepStdin:
-		return pathFailure("the input file could not be opened", c.spec.Stdin.Path, openError(errno))
+		return pathFailure("the input file could not be opened", c.spec.Stdin.Path, openError(c.spec.Stdin.Path, errno))
 	case stepStdout:
-		return pathFailure("the output file could not be written", c.spec.Stdout.Path, openError(errno))
+		return pathFailure("the output file could not be written", c.spec.Stdout.Path, openError(c.spec.Stdout.Path, errno))
 	case stepStderr:
-		return pathFailure("the error file could not be written", c.spec.Stderr.Path, openError(errno))
+		return pathFailure("the error file could not be written", c.spec.Stderr.Path, openError(c.spec.Stderr.Path, errno))
 	case stepFind:
 		if errno == syscall.ENOENT && c.spec.searches() {
-			return pathFailure(notFound, c.spec.Command[0], fmt.Errorf("it is not in PATH (%s)", c.spec.searchPath()))
+			return pathFailure(notFound, c.spec.Command[0], errors.New("it is not in the job's PATH"))
 		}
 		return programFailure(c.candidates[r.program], errno)
 	case stepExec:
@@ -56,8 +57,10 @@ func pathFailure(cause, path string, err error) *Failure {
 	return &Failure{Cause: cause, Detail: fmt.Sprintf("%s: %s: %v", cause, path, err)}
 }
 
-func openError(errno syscall.Errno) error {
-	if errno == syscall.ELOOP {
+func openError(path string, errno syscall.Errno) error {
+	// The child has closed the descriptors that these would lead to, so they merely seem missing.
+	descriptor := path == "/dev/stdin" || path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/")
+	if errno == syscall.ELOOP || errno == syscall.ENOENT && descriptor {
 		return asuser.ErrProc
 	}
 	return errno
