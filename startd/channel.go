@@ -3,6 +3,7 @@ package startd
 import (
 	"bufio"
 	"context"
+	"sync"
 
 	"google.golang.org/protobuf/encoding/protodelim"
 
@@ -11,21 +12,40 @@ import (
 	"github.com/roost-sched/roost/startd/internal/starter"
 )
 
+// relays holds, by token, the way to cancel each channel that one connection has ordered.
+type relays struct{ cancels sync.Map }
+
+func (r *relays) start(ctx context.Context, token uint64, relay func(context.Context)) {
+	ctx, cancel := context.WithCancel(ctx)
+	r.cancels.Store(token, cancel)
+	go func() {
+		defer r.stop(token)
+		relay(ctx)
+	}()
+}
+
+func (r *relays) stop(token uint64) {
+	if cancel, ok := r.cancels.LoadAndDelete(token); ok {
+		cancel.(context.CancelFunc)()
+	}
+}
+
 // relayChannel answers an OpenChannel by joining a new stream to a new connection to the starter.
 // It shares nothing with the control stream, so no flood of output delays an order or a result.
 func (s *Startd) relayChannel(ctx context.Context, client nodev1.NodeServiceClient, order *nodev1.OpenChannel) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	stream, err := client.Channel(ctx)
 	if err != nil || stream.Send(&nodev1.ChannelRequest{Message: &nodev1.ChannelRequest_Token{Token: order.GetToken()}}) != nil {
 		return // the connection has failed, and the user's call with it
 	}
 	conn, err := starter.DialChannel(ctx, s.dir)
 	if err != nil {
-		s.log.Warn("cannot open a channel to the starter", "error", err)
+		if ctx.Err() == nil {
+			s.log.Warn("cannot open a channel to the starter", "error", err)
+		}
 		return
 	}
 	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	if _, err := protodelim.MarshalTo(conn, order); err != nil {
 		return
 	}

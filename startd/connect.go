@@ -82,6 +82,7 @@ func (s *Startd) connect(runCtx context.Context, client nodev1.NodeServiceClient
 		// Whatever makes a send fail also ends the stream, and Recv gives the reason.
 		_ = stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Hello{Hello: hello}})
 	}
+	var relays relays
 	keepOutput := make(chan time.Duration, 1)
 	for welcomed := false; err == nil; {
 		var m *nodev1.ConnectResponse
@@ -103,14 +104,14 @@ func (s *Startd) connect(runCtx context.Context, client nodev1.NodeServiceClient
 		case !welcomed:
 			err = errors.New("the negotiator gave an order before its welcome")
 		default:
-			err = s.obey(ctx, client, r, m)
+			err = s.obey(ctx, client, r, &relays, m)
 		}
 	}
 	cancel(err)
 	return context.Cause(ctx)
 }
 
-func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *roster, m *nodev1.ConnectResponse) error {
+func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *roster, relays *relays, m *nodev1.ConnectResponse) error {
 	switch m := m.GetMessage().(type) {
 	case *nodev1.ConnectResponse_Start:
 		r.add(m.Start.GetAttempt(), m.Start.GetIdleTimeout().AsDuration() > 0 && len(m.Start.GetGpus()) > 0)
@@ -124,7 +125,9 @@ func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *r
 		// Nothing waits for this goroutine, which a hung mount may keep.
 		go s.sendOutput(ctx, client, m.ReadOutput, r.find(m.ReadOutput.GetAttempt().GetId()))
 	case *nodev1.ConnectResponse_OpenChannel:
-		go s.relayChannel(ctx, client, m.OpenChannel)
+		relays.start(ctx, m.OpenChannel.GetToken(), func(ctx context.Context) { s.relayChannel(ctx, client, m.OpenChannel) })
+	case *nodev1.ConnectResponse_CloseChannel:
+		relays.stop(m.CloseChannel)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func newAttachCommand(g *globals) *cobra.Command {
 		tunnels.serve(ctx, a.job, a.say)
 		stops, release := catchStops()
 		defer release()
-		return a.run(ctx, stops)
+		return a.run(ctx, stops, release)
 	})
 	return cmd
 }

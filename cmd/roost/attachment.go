@@ -31,6 +31,8 @@ const (
 	// A session that has not started after explainAfter says why, and again whenever that changes.
 	explainAfter = 100 * time.Millisecond
 	explainEvery = 10 * time.Second
+	// lastWriteWait is how long leaving waits for output that is being written, which may be stuck.
+	lastWriteWait = time.Second
 )
 
 var errDetached = errors.New("detached")
@@ -54,19 +56,19 @@ type attachment struct {
 }
 
 func (g *globals) newAttachment(stdin io.Reader) *attachment {
-	out := g.stdout
-	if g.json {
-		out = g.stderr
-	}
-	return &attachment{g: g, stdin: stdin, local: tty.New(stdin, out), input: make(chan *roostv1.OpenChannelRequest, typeAhead), begun: make(chan struct{})}
+	return &attachment{g: g, stdin: stdin, local: tty.New(stdin, g.jobOutput()), input: make(chan *roostv1.OpenChannelRequest, typeAhead), begun: make(chan struct{})}
 }
 
 // run returns when the session has ended, with its exit status, or when the user has left it.
-func (a *attachment) run(parent context.Context, stops <-chan os.Signal) error {
+func (a *attachment) run(parent context.Context, stops <-chan os.Signal, release func()) error {
 	ctx, leave := context.WithCancelCause(parent)
 	defer leave(nil)
 	followSize(ctx, a.local, a.input)
-	go func() { leave(a.follow(ctx, leave)) }()
+	followed := make(chan struct{})
+	go func() {
+		defer close(followed)
+		leave(a.follow(ctx, leave))
+	}()
 	if !a.quiet {
 		go a.explainWait(ctx)
 	}
@@ -84,7 +86,14 @@ func (a *attachment) run(parent context.Context, stops <-chan os.Signal) error {
 		}
 	}
 	a.begin.Do(func() {}) // so that nothing makes the terminal raw from here on
+	select {
+	case <-followed: // so that no output lands on the restored terminal
+	case <-time.After(lastWriteWait):
+	}
 	a.local.Restore()
+	if stopped == nil {
+		release() // the wait for the exit status may be long, and there is nothing left to tidy
+	}
 	return a.conclude(parent, context.Cause(ctx), stopped)
 }
 
@@ -159,7 +168,7 @@ func (a *attachment) follow(ctx context.Context, leave context.CancelCauseFunc) 
 			return err
 		case lost.IsZero():
 			lost = time.Now()
-			a.say("the connection is lost, and the session goes on; reconnecting (Ctrl-C gives up)")
+			a.say("the connection to the pool is lost; reconnecting (Ctrl-C gives up)")
 		case !a.local.Typed() && time.Since(lost) > scriptPatience && !a.poolAnswers(ctx):
 			return err
 		}

@@ -93,7 +93,7 @@ func endOfInput() *roostv1.OpenChannelRequest {
 
 // readChunks passes on what r has, until that ends or each says to stop. It reports whether r ended.
 func readChunks(r io.Reader, each func([]byte) bool) bool {
-	buf := make([]byte, limits.InputBytes/2)
+	buf := make([]byte, limits.ChunkBytes)
 	for {
 		n, err := r.Read(buf)
 		if n > 0 && !each(slices.Clone(buf[:n])) {

@@ -33,7 +33,7 @@ run again after the next "roost up". Nothing that is queued or reserved is lost.
 		case g.json:
 			return g.printJSON(map[string]any{"was_running": stopped.WasRunning, "evicted": stopped.Evicted})
 		case stopped.Evicted > 0:
-			g.sayf("Roost is down. %s will run again after the next `roost up`.", units.Count(stopped.Evicted, "evicted job"))
+			g.sayf("Roost is down, with %s. Batch jobs run again after the next `roost up`; sessions have ended.", units.Count(stopped.Evicted, "evicted job"))
 		case !stopped.WasRunning:
 			g.sayf("Roost was not running in %s.", dir)
 		case *keepJobs:

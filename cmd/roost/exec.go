@@ -23,7 +23,8 @@ func newExecCommand(g *globals) *cobra.Command {
 		Short: "Run a command, or a second shell, inside a running job",
 		Long: `Run a command, or with none a shell, inside a running job of yours. It has the job's GPUs,
 directory and environment, and ends with the job or when this command is interrupted.
-The exit status is the command's.`,
+The exit status is the command's. With --json, the output goes to stderr and stdout carries
+that status.`,
 		Example: `  roost exec 12 -- nvidia-smi
   roost exec 12.3
   roost exec 12 -- tar c checkpoints > checkpoints.tar`,
@@ -34,12 +35,16 @@ The exit status is the command's.`,
 	cmd.Flags().BoolVarP(&terminal, "tty", "t", false, "run it on a terminal (default: if both stdin and stdout are one)")
 	cmd.Flags().SetInterspersed(false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		command := args[1:]
-		if len(command) > 0 && command[0] == "--" {
-			command = command[1:]
+		// Parsing stopped at the id, and flags may follow it too. It stops again at the command.
+		if err := cmd.Flags().Parse(args[1:]); err != nil {
+			return usageError{explainFlagError(cmd, err)}
 		}
+		if cmd.Flags().Changed("help") {
+			return cmd.Help()
+		}
+		command := cmd.Flags().Args()
 		return g.withJobs(func(ctx context.Context, jobs []*roostv1.JobRef) error {
-			local := tty.New(cmd.InOrStdin(), g.stdout)
+			local := tty.New(cmd.InOrStdin(), g.jobOutput())
 			order := &roostv1.Exec{Command: command}
 			if terminal || !cmd.Flags().Changed("tty") && local.Typed() && local.Shown() {
 				order.Terminal = cmp.Or(local.Size(), &roostv1.WindowSize{})
@@ -76,6 +81,7 @@ func (g *globals) exec(ctx context.Context, cmd *cobra.Command, local *tty.Local
 	}
 	go pipeInput(ctx, cmd.InOrStdin(), input)
 	ended := make(chan error, 1)
+	var code int32
 	go func() {
 		last, err := c.drain(first, func(m *roostv1.OpenChannelResponse) (err error) {
 			if len(m.GetStderr()) > 0 {
@@ -90,15 +96,20 @@ func (g *globals) exec(ctx context.Context, cmd *cobra.Command, local *tty.Local
 			err = killedBy(syscall.SIGPIPE)
 		case status.Code(err) == codes.Unavailable:
 			err = fmt.Errorf("%w, so the command was hung up on; the job itself goes on", err)
-		case err == nil && last.GetExitCode() != 0:
-			err = exitStatus(last.GetExitCode())
 		}
+		code = last.GetExitCode()
 		ended <- err
 	}()
 	select {
-	case err := <-ended:
-		return err
+	case err = <-ended:
 	case sig := <-stops:
 		return killedBy(sig.(syscall.Signal))
 	}
+	if err == nil && g.json {
+		err = g.encode(map[string]int32{"exit_code": code}, "")
+	}
+	if err == nil && code != 0 {
+		return exitStatus(code)
+	}
+	return err
 }

@@ -65,10 +65,9 @@ func (g *globals) forward(ctx context.Context, job *roostv1.JobRef, ports []port
 		return err
 	}
 	_, err = g.pool.WaitJobs(ctx, &roostv1.WaitJobsRequest{Jobs: []*roostv1.JobRef{job}})
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Ctrl-C is how this command is meant to end
-	}
-	if err == nil {
+	if interrupted := ctx.Err() != nil; interrupted {
+		err = nil // Ctrl-C is how this command is meant to end
+	} else if err == nil {
 		g.notef("job %s has ended", ids.FormatJob(job))
 	}
 	return err

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,6 +35,14 @@ func (g *globals) disconnect() {
 	if g.pool != nil {
 		_ = g.pool.Close()
 	}
+}
+
+// jobOutput is where a job's stdout is shown. With --json, stdout is for JSON alone.
+func (g *globals) jobOutput() io.Writer {
+	if g.json {
+		return g.stderr
+	}
+	return g.stdout
 }
 
 func (g *globals) poolInfo(ctx context.Context) (*roostv1.GetInfoResponse, error) {

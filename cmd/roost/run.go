@@ -113,12 +113,8 @@ func (r *foreground) watch(ctx context.Context, queued *roostv1.SubmitResponse) 
 			g.notef("%s", why)
 		}
 	}
-	stdout := g.stdout
-	if g.json {
-		stdout = g.stderr
-	}
 	for proc := uint32(0); proc < queued.GetCount() && !r.removing.Load(); proc++ {
-		if err := r.stream(ctx, ids.Ref(cluster, proc), stdout); err != nil {
+		if err := r.stream(ctx, ids.Ref(cluster, proc), g.jobOutput()); err != nil {
 			return err
 		}
 	}

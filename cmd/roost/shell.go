@@ -102,7 +102,7 @@ func (s *shell) run(cmd *cobra.Command, g *globals, command []string, terms *roo
 	a := g.newAttachment(cmd.InOrStdin())
 	a.job, a.fresh, a.quiet = ids.Ref(cluster, 0), true, s.quiet
 	tunnels.serve(ctx, a.job, a.say)
-	return a.run(ctx, stops)
+	return a.run(ctx, stops, release)
 }
 
 func (s *shell) request(cmd *cobra.Command, g *globals, command []string, terms *roostv1.Terms) (*roostv1.StartSessionRequest, error) {

@@ -133,15 +133,16 @@ func (ts *tunnels) pass(ctx context.Context, conn *net.TCPConn, target *roostv1.
 		return err
 	}
 	go pipeInput(ctx, conn, input)
-	_, err = c.drain(first, func(m *roostv1.OpenChannelResponse) error {
+	// Until the job's side has ended cleanly, any close is a reset, even that of this process's exit.
+	// So a broken transfer never passes for a whole one, and the reset is all there is to say of it.
+	_ = conn.SetLinger(0)
+	_, _ = c.drain(first, func(m *roostv1.OpenChannelResponse) (err error) {
 		if m.GetEndOutput() {
-			return conn.CloseWrite()
+			return errors.Join(conn.SetLinger(-1), conn.CloseWrite())
+		} else if len(m.GetStdout()) > 0 {
+			_, err = conn.Write(m.GetStdout())
 		}
-		_, err := conn.Write(m.GetStdout())
 		return err
 	})
-	if err != nil {
-		_ = conn.SetLinger(0) // a reset, so that a broken transfer does not pass for a whole one
-	}
 	return nil
 }

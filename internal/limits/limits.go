@@ -28,11 +28,16 @@ const (
 	ChannelsPerJob = 256
 	// InputBytes bounds one message of input on a channel.
 	InputBytes = 64 << 10
+	// ChunkBytes is what Roost itself sends in one message on a channel. With its envelope it fits
+	// gRPC's 32 KiB buffers; the next size is 1 MiB.
+	ChunkBytes = 31 << 10
 	// StreamWindow is how much of a stream may be in flight on each hop. It is fixed, where gRPC
 	// would grow it, so that a slow terminal is never far behind its job.
 	StreamWindow = 256 << 10
-	// NodeCPUs and FakeGPUs bound the flags of `roost up`.
-	NodeCPUs, FakeGPUs = 1 << 16, 1024
+	// NodeCPUs bounds `roost up --cpus`.
+	NodeCPUs = 1 << 16
+	// FakeGPUs bounds `roost up --fake-gpus`.
+	FakeGPUs = 1024
 	// Duration bounds every length of time, and how far ahead a time may lie.
 	Duration = 10 * 365 * 24 * time.Hour
 )

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -75,4 +77,46 @@ func TestWhatExecStartsEndsWithTheJob(t *testing.T) {
 	}
 	stubborn.Wait().Exits(137)
 	p.Try("exec", id, "true").Exits(1).Says("has ended")
+}
+
+func TestACommandIsHungUpOnThoughItsInputIsUnread(t *testing.T) {
+	t.Parallel()
+	p := pool.Start(t, pool.Options{})
+	id := p.Script("sleep 1000")
+	p.Await(id, "running")
+
+	p.Spawn("mkfifo", "fifo").Wait().Exits(0)
+	for _, terminal := range []string{"false", "true"} {
+		client := p.Spawn("sh", "-c", `yes > fifo & echo $! > source.$1; exec roost exec --tty=$1 $0 -- sh -c "echo \$\$ > command.$1; exec sleep 1000" < fifo`, id, terminal)
+		command, counters := pidIn(t, p.User, "command."+terminal), fmt.Sprintf("/proc/%d/io", pidIn(t, p.User, "source."+terminal))
+		last, still := "", 0
+		pool.Eventually(t, "the input to fill every buffer on its way", func() bool {
+			now, _ := os.ReadFile(counters)
+			if still++; string(now) != last {
+				last, still = string(now), 0
+			}
+			return still == 5
+		})
+		client.Signal(syscall.SIGKILL)
+		pool.Eventually(t, "the command to be hung up on", func() bool { return !pool.Alive(command) })
+	}
+}
+
+func TestExecTakesFlagsOnEitherSideOfTheID(t *testing.T) {
+	t.Parallel()
+	p := pool.Start(t, pool.Options{})
+	id := p.Script("sleep 1000")
+	p.Await(id, "running")
+
+	p.Run("exec", id, "--tty", "--", "tty").Says("/dev/pts/")
+	p.Run("exec", "--tty", "--", id, "tty").Says("/dev/pts/")
+	p.Run("exec", id, "echo", "--tty", "--", "-x").Says("--tty -- -x\n")
+	p.WithStdin("echo $((6*7))").Run("exec", id).Says("42")
+	p.Run("exec", id, "--help").Says("Usage:")
+	p.Try("exec", id, "--bogus", "true").Exits(2).Says("unknown flag: --bogus")
+
+	got := p.Try("exec", id, "--json", "--", "sh", "-c", "echo said; exit 3").Exits(3)
+	if got.Stdout != `{"exit_code":3}`+"\n" || got.Stderr != "said\n" {
+		t.Errorf("want the status alone on stdout from %v", got)
+	}
 }

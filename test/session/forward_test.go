@@ -3,6 +3,7 @@ package session
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -170,4 +172,44 @@ func TestJupyterRunsACellThroughTheTunnel(t *testing.T) {
 	if message.Content.Text != "GPUs 0,1\n" {
 		t.Errorf("the cell printed %q (%v)", message.Content.Text, err)
 	}
+}
+
+func TestABrokenConnectionDoesNotPassForAWholeOne(t *testing.T) {
+	t.Parallel()
+	p := pool.Start(t, pool.Options{})
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	id := p.Script("sleep 1000")
+	p.Await(id, "running")
+	running, local := forward(t, p.User, id, port)
+
+	breaks := func(how string, cut func(server *net.TCPConn)) {
+		t.Helper()
+		conn, err := net.Dial("tcp", local)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		deadline := time.Now().Add(pool.Patience)
+		_, _ = conn.SetDeadline(deadline), listener.SetDeadline(deadline)
+		server, err := listener.AcceptTCP()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer server.Close()
+		_, _ = server.Write([]byte{1})
+		if _, err := io.ReadFull(conn, make([]byte, 1)); err != nil {
+			t.Fatal(err)
+		}
+		cut(server)
+		if _, err := io.ReadAll(conn); !errors.Is(err, syscall.ECONNRESET) {
+			t.Errorf("after %s the connection ended with %v, want a reset", how, err)
+		}
+	}
+	breaks("the server's reset", func(server *net.TCPConn) { _, _ = server.SetLinger(0), server.Close() })
+	breaks("the tunnel's end", func(*net.TCPConn) { running.Signal(syscall.SIGKILL) })
 }

@@ -31,9 +31,8 @@ func responds(term *pool.Terminal, word string) {
 }
 
 // detached queues a session that runs a script, and returns its number once it runs.
-func detached(u *pool.User, script string, flags ...string) string {
-	args := append(append([]string{"shell", "--detach", "--quiet"}, flags...), "--", "sh", "-c", script)
-	id := strings.TrimSpace(u.Run(args...).Stdout)
+func detached(u *pool.User, script string) string {
+	id := strings.TrimSpace(u.Run("shell", "--detach", "--quiet", "--", "sh", "-c", script).Stdout)
 	u.Await(id, "running")
 	return id
 }

@@ -1,7 +1,9 @@
 package session
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -64,7 +66,7 @@ func TestTheClientRidesThroughRestartsAndMissesNoByte(t *testing.T) {
 	}
 	// Roost's own lines may fall in the middle of one of the session's.
 	shown := term.Stdout()
-	for _, own := range []string{"\rroost: reconnected\r\n", "\rroost: the connection is lost, and the session goes on; reconnecting (Ctrl-C gives up)\r\n"} {
+	for _, own := range []string{"\rroost: reconnected\r\n", "\rroost: the connection to the pool is lost; reconnecting (Ctrl-C gives up)\r\n"} {
 		shown = strings.ReplaceAll(shown, own, "")
 	}
 	for i := 1; i <= last; i++ {
@@ -81,7 +83,7 @@ func TestASessionThatIsStoppedEndsAndIsNotRunAgain(t *testing.T) {
 	t.Parallel()
 	p := pool.Start(t, pool.Options{Policy: "batch: {grace: 1h}"})
 	term := shell(p.User)
-	p.Down()
+	p.Down().Says("1 evicted job", "sessions have ended")
 	term.Expect("reconnecting")
 	term.Type(ctrlC)
 	term.Wait().Exits(0)
@@ -160,5 +162,52 @@ func TestAStuckClientHoldsUpNothing(t *testing.T) {
 	responds(stuck, "alive")
 	if shown := len(stuck.Stdout()); shown > 5<<20 {
 		t.Errorf("%d bytes were buffered for a client that read nothing", shown)
+	}
+}
+
+func TestAShellWaitsThroughALaunchThatTheNodeFails(t *testing.T) {
+	t.Parallel()
+	p := pool.Start(t, pool.Options{})
+	// With a file in the place of its spool, the node cannot keep any output.
+	spool := filepath.Join(p.State, "node", "spool")
+	if err := errors.Join(os.RemoveAll(spool), os.WriteFile(spool, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	term := p.OnTerminal("shell")
+	pool.Eventually(t, "the session to be back in the queue", func() bool {
+		jobs := p.Jobs("q")
+		return len(jobs) == 1 && jobs[0].State == "idle" && strings.Contains(jobs[0].Reason, "could not keep")
+	})
+	if err := os.Remove(spool); err != nil {
+		t.Fatal(err)
+	}
+	term.Expect("detaches")
+	responds(term, "started")
+}
+
+func TestTheClientSeesTheEndOfASessionThatEndedInAnOutage(t *testing.T) {
+	t.Parallel()
+	p := pool.Start(t, pool.Options{})
+	term := p.OnTerminal("shell", "--", "sh", "-c", "echo $$ > pid; until [ -e stop ]; do sleep 0.05; done; echo last words; exit 4")
+	term.Expect("detaches")
+	pid := pidIn(t, p.User, "pid")
+	p.Kill()
+	p.WriteFile("stop", "")
+	pool.Eventually(t, "the session to end", func() bool { return !pool.Alive(pid) })
+	p.Up()
+	term.Wait().Exits(4).Says("last words")
+}
+
+func TestNoOutputFollowsTheDetachment(t *testing.T) {
+	t.Parallel()
+	p := pool.Start(t, pool.Options{})
+	id := detached(p.User, "yes")
+	for range 5 {
+		term := p.OnTerminal("attach", id)
+		term.Expect("y\r\ny\r\n")
+		term.Type(detach)
+		if shown := term.Wait().Exits(0).Stdout; !strings.HasSuffix(shown, "ends it\r\n") {
+			t.Fatalf("the terminal last showed %q", shown[len(shown)-100:])
+		}
 	}
 }

@@ -139,3 +139,12 @@ func TestASessionPreemptsBatchWorkWhereThePolicySaysSo(t *testing.T) {
 		t.Errorf("the batch job is on attempt %d", job.Attempts)
 	}
 }
+
+func TestHoldingARunningSessionEndsIt(t *testing.T) {
+	t.Parallel()
+	p := pool.Start(t, pool.Options{Policy: "batch: {grace: 1h}"})
+	term := shell(p.User)
+	p.Run("hold", "1")
+	term.Wait().Exits(129)
+	wantReason(t, p.Await("1", "failed"), "held by "+p.Name)
+}

@@ -1809,7 +1809,7 @@ func (x *Exec) GetTerminal() *WindowSize {
 	return nil
 }
 
-// OpenChannelResponse is first sent empty, as soon as the channel is open.
+// OpenChannelResponse is first sent empty, as soon as the channel is open. Later ones may be empty too.
 type OpenChannelResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A terminal keeps only so much for a reader who falls behind, and then skips ahead.

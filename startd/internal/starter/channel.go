@@ -24,6 +24,8 @@ const (
 	// eofEvery paces the end-of-file character. It is repeated because one that is typed while a
 	// shell changes the terminal's mode is lost.
 	eofEvery = 200 * time.Millisecond
+	// probeEvery paces the messages that find out whether the user of a stuck channel has gone.
+	probeEvery = 500 * time.Millisecond
 )
 
 var errEnded = errors.New("the job has ended")
@@ -131,10 +133,25 @@ func (c *channel) open(handle func(*roostv1.OpenChannelRequest)) error {
 			if framing.UnmarshalFrom(c.in, m) != nil {
 				return
 			}
-			handle(m)
+			c.probing(func() { handle(m) })
 		}
 	}()
 	return c.send(&roostv1.OpenChannelResponse{})
+}
+
+// probing runs deliver, which blocks for as long as the job leaves its input unread. The end of the
+// connection waits behind that input, so only a failed send can tell that the user has gone.
+func (c *channel) probing(deliver func()) {
+	delivering, done := context.WithCancel(c.ctx)
+	defer done()
+	defer time.AfterFunc(probeEvery, func() {
+		for c.send(&roostv1.OpenChannelResponse{}) == nil {
+			if pause(delivering, probeEvery) != nil {
+				return
+			}
+		}
+	}).Stop()
+	deliver()
 }
 
 // attach connects the user to a terminal until that ends or they go. a is nil if the attempt has ended.
@@ -188,7 +205,7 @@ func (c *channel) typeEOF(t *terminal.Terminal) {
 
 // copyFrom sends what a reader has until it ends. The user's pace holds up that reader alone.
 func (c *channel) copyFrom(r io.Reader, wrap func([]byte) *roostv1.OpenChannelResponse) error {
-	buf := make([]byte, 32<<10)
+	buf := make([]byte, limits.ChunkBytes)
 	for {
 		n, err := r.Read(buf)
 		if n > 0 {

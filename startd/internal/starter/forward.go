@@ -37,7 +37,10 @@ func (c *channel) forward(a *attempt, port int) error {
 	if err != nil {
 		return err
 	}
-	if c.copyFrom(conn, asStdout) == nil && c.send(&roostv1.OpenChannelResponse{EndOutput: true}) == nil {
+	if err := c.copyFrom(conn, asStdout); err != nil {
+		return err
+	}
+	if c.send(&roostv1.OpenChannelResponse{EndOutput: true}) == nil {
 		select {
 		case <-inputEnded.Done():
 		case <-c.ctx.Done():

@@ -54,7 +54,7 @@ func (s *starter) acceptPeer(conn net.Conn) {
 // seen is dropped, so the list is exact.
 func (s *starter) attach(p *peer) {
 	s.detach()
-	s.peer, s.awaited = p, false
+	s.peer, s.awaited, s.missed = p, false, 0
 	attached := &starterv1.Attached{Protocol: protocol, StarterId: s.id}
 	for _, a := range s.live {
 		attached.Attempts = append(attached.Attempts, a.record())

@@ -107,9 +107,12 @@ func (s *starter) dismiss(a *attempt) {
 	if p == nil {
 		return
 	}
-	if p.session != nil {
+	if p.session != nil && a.begun {
 		s.ended[a.id()] = p.session
 		s.after(keepEnded, func() { delete(s.ended, a.id()) })
+		if s.peer == nil && a.ownStop != nodev1.Outcome_OUTCOME_SHUT_DOWN {
+			s.missed = a.id()
+		}
 	}
 	s.watchAbsence(a)
 	p.dismiss()

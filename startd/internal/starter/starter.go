@@ -46,6 +46,8 @@ type starter struct {
 
 	// ended holds the terminals of sessions that have just ended, for clients that missed the end.
 	ended map[uint64]*terminal.Terminal
+	// missed is the last of those to end with no startd attached. The starter stays while it is kept.
+	missed uint64
 	// usageAt is when the last reading of the GPUs came.
 	usageAt time.Time
 
@@ -61,7 +63,7 @@ func (s *starter) after(d time.Duration, f func()) *time.Timer {
 	return time.AfterFunc(d, func() { s.post(f) })
 }
 
-// loop returns when nothing runs, nobody is attached and every result is on disk.
+// loop returns when nothing runs, nobody is attached or owed output, and every result is on disk.
 func (s *starter) loop() {
 	exits, requests := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
@@ -69,7 +71,7 @@ func (s *starter) loop() {
 	s.awaited = true
 	s.after(firstAttachWait, func() { s.awaited = false })
 
-	for s.awaited || s.peer != nil || len(s.live) > 0 || !s.saver.done() {
+	for s.awaited || s.peer != nil || len(s.live) > 0 || s.ended[s.missed] != nil || !s.saver.done() {
 		select {
 		case f := <-s.events:
 			f()
@@ -81,6 +83,7 @@ func (s *starter) loop() {
 		case sig := <-requests:
 			// The machine is probably going down. Dying here would lose the jobs' results.
 			if sig != syscall.SIGHUP {
+				s.missed = 0
 				s.log.Info("stopping every job", "signal", sig, "jobs", s.stopAll())
 			}
 		}

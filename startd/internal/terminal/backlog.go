@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/screen"
 )
 
@@ -16,7 +17,6 @@ const (
 	kept = 1 << 20
 	// replayed is how much a reader is shown when it joins or skips ahead.
 	replayed = 128 << 10
-	chunk    = 32 << 10
 )
 
 // backlog is a terminal's recent output. Each reader keeps its own offset into it.
@@ -96,7 +96,7 @@ func (b *backlog) Next(ctx context.Context, offset uint64) (output []byte, next 
 		b.mu.Lock()
 		end, ended := b.start+uint64(len(b.data)), b.ended
 		if skipped = offset < b.start || offset > end; !skipped {
-			output = slices.Clone(b.data[offset-b.start : min(end, offset+chunk)-b.start])
+			output = slices.Clone(b.data[offset-b.start : min(end, offset+limits.ChunkBytes)-b.start])
 		}
 		if b.grown == nil {
 			b.grown = make(chan struct{})

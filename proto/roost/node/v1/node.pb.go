@@ -330,6 +330,7 @@ type ConnectResponse struct {
 	//	*ConnectResponse_Ack
 	//	*ConnectResponse_ReadOutput
 	//	*ConnectResponse_OpenChannel
+	//	*ConnectResponse_CloseChannel
 	Message       isConnectResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -426,6 +427,15 @@ func (x *ConnectResponse) GetOpenChannel() *OpenChannel {
 	return nil
 }
 
+func (x *ConnectResponse) GetCloseChannel() uint64 {
+	if x != nil {
+		if x, ok := x.Message.(*ConnectResponse_CloseChannel); ok {
+			return x.CloseChannel
+		}
+	}
+	return 0
+}
+
 type isConnectResponse_Message interface {
 	isConnectResponse_Message()
 }
@@ -454,6 +464,12 @@ type ConnectResponse_OpenChannel struct {
 	OpenChannel *OpenChannel `protobuf:"bytes,6,opt,name=open_channel,json=openChannel,oneof"`
 }
 
+type ConnectResponse_CloseChannel struct {
+	// The token of a channel whose user has gone. The end of its own stream would wait behind any
+	// input that the job has not read.
+	CloseChannel uint64 `protobuf:"varint,8,opt,name=close_channel,json=closeChannel,oneof"`
+}
+
 func (*ConnectResponse_Welcome) isConnectResponse_Message() {}
 
 func (*ConnectResponse_Start) isConnectResponse_Message() {}
@@ -465,6 +481,8 @@ func (*ConnectResponse_Ack) isConnectResponse_Message() {}
 func (*ConnectResponse_ReadOutput) isConnectResponse_Message() {}
 
 func (*ConnectResponse_OpenChannel) isConnectResponse_Message() {}
+
+func (*ConnectResponse_CloseChannel) isConnectResponse_Message() {}
 
 // Welcome accepts a node. It is sent again when its settings change.
 type Welcome struct {
@@ -1481,7 +1499,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\amachine\x18\x01 \x01(\v2\x11.roost.v1.MachineR\amachine\x12\x1d\n" +
 	"\n" +
 	"starter_id\x18\x02 \x01(\tR\tstarterId\x12\x1a\n" +
-	"\battempts\x18\x03 \x03(\x04R\battempts\"\xda\x02\n" +
+	"\battempts\x18\x03 \x03(\x04R\battempts\"\x81\x03\n" +
 	"\x0fConnectResponse\x122\n" +
 	"\awelcome\x18\x01 \x01(\v2\x16.roost.node.v1.WelcomeH\x00R\awelcome\x12,\n" +
 	"\x05start\x18\x02 \x01(\v2\x14.roost.node.v1.StartH\x00R\x05start\x123\n" +
@@ -1489,7 +1507,8 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x03ack\x18\x04 \x01(\v2\x12.roost.node.v1.AckH\x00R\x03ack\x12<\n" +
 	"\vread_output\x18\x05 \x01(\v2\x19.roost.node.v1.ReadOutputH\x00R\n" +
 	"readOutput\x12?\n" +
-	"\fopen_channel\x18\x06 \x01(\v2\x1a.roost.node.v1.OpenChannelH\x00R\vopenChannelB\t\n" +
+	"\fopen_channel\x18\x06 \x01(\v2\x1a.roost.node.v1.OpenChannelH\x00R\vopenChannel\x12%\n" +
+	"\rclose_channel\x18\b \x01(\x04H\x00R\fcloseChannelB\t\n" +
 	"\amessage\"Y\n" +
 	"\aWelcome\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12:\n" +
@@ -1682,6 +1701,7 @@ func file_roost_node_v1_node_proto_init() {
 		(*ConnectResponse_Ack)(nil),
 		(*ConnectResponse_ReadOutput)(nil),
 		(*ConnectResponse_OpenChannel)(nil),
+		(*ConnectResponse_CloseChannel)(nil),
 	}
 	file_roost_node_v1_node_proto_msgTypes[13].OneofWrappers = []any{
 		(*SendOutputRequest_Token)(nil),
