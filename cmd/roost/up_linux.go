@@ -172,6 +172,9 @@ func (g *globals) announce(dir string, s daemon.Started) error {
 	for _, note := range m.GetNotes() {
 		g.sayf("Note: %s", note)
 	}
+	if cpus := int(m.GetCpus()); cpus < len(m.GetGpus()) {
+		g.sayf("Note: each job takes a CPU, so at most %d can run at once; `roost up --cpus N` allows more.", cpus)
+	}
 	if dir != statedir.UserDir() && dir != statedir.SystemDir {
 		g.sayf("To use it: export ROOST_ADDR=%s", text.Command([]string{addr}))
 	}

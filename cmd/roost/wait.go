@@ -64,7 +64,7 @@ func (g *globals) awaitJobs(ctx context.Context, jobs []*roostv1.JobRef) error {
 		return nil
 	}
 	state, outcome := text.Enum(job.GetState()), cmp.Or(job.GetReason(), statusOf(job).Error())
-	if !strings.HasPrefix(outcome, state+" ") { // as "removed by root" does
+	if !strings.HasPrefix(outcome, state) { // as "removed by root" does
 		outcome = state + ": " + outcome
 	}
 	g.notef("job %s %s", ids.Job(job.GetCluster(), job.GetProc()), outcome)

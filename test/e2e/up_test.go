@@ -28,6 +28,14 @@ func TestUpRemembersItsFlags(t *testing.T) {
 	equal(t, "the node", p.Status().Nodes[0], want)
 }
 
+func TestUpSaysWhenCPUsAreFewerThanGPUs(t *testing.T) {
+	t.Parallel()
+	p := pool.New(t, pool.Options{})
+	p.Up("--fake-gpus", "4", "--cpus", "2").Says("at most 2 can run at once", "--cpus N")
+	p.Down()
+	p.Up("--cpus", "4").Omits("at most")
+}
+
 func TestUpMakesAPolicyVersionOnlyWhenTheFileChanges(t *testing.T) {
 	t.Parallel()
 	p := pool.Start(t, pool.Options{})
