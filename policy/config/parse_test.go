@@ -80,7 +80,7 @@ func TestEveryKey(t *testing.T) {
 		Batch:       Batch{DefaultTime: 12 * time.Hour, MinRun: 30 * time.Minute, Grace: time.Minute},
 		Interactive: Interactive{DefaultTime: 2 * time.Hour, GiveUpAfter: 45 * time.Minute},
 		Reservations: Reservations{
-			Who: People{"@staff", "ann"}, MaxLength: 8 * time.Hour, Horizon: 7 * 24 * time.Hour,
+			Who: People{"@staff", "user1"}, MaxLength: 8 * time.Hour, Horizon: 7 * 24 * time.Hour,
 			GPUHoursPerWeek: 32.5, LendAfter: Never, Warn: []time.Duration{10 * time.Minute, time.Minute},
 		},
 		Queue: Easy, Opportunistic: ClassGrid, AgeAfter: 12 * time.Hour, KeepHistory: 30 * 24 * time.Hour,

@@ -22,7 +22,7 @@ func (p People) Includes(user string, groups []string) bool {
 	})
 }
 
-// personName takes the names that directory services give, such as ann@example.org, LAB\ann and
+// personName takes the names that directory services give, such as user1@example.org, LAB\user1 and
 // "@domain users". A space in a user's name is a forgotten comma.
 var personName = lazy.Regexp(`^(?:` + nameWord + `|@` + nameWord + `(?: ` + nameWord + `)*)$`)
 
@@ -41,7 +41,7 @@ func (r *reader) people(f field) People {
 			}
 			r.fail(word.line, "%s cannot be %q; %s", f.key, name, advice)
 		case len(name) > limits.NameBytes || !personName().MatchString(name):
-			r.fail(word.line, `%.60q is not the name of a user or a @group; list them like [ann, "@staff"]`, name)
+			r.fail(word.line, `%.60q is not the name of a user or a @group; list them like [user1, "@staff"]`, name)
 		default:
 			people = append(people, name)
 		}

@@ -77,12 +77,20 @@ func (a *author) story() []string {
 	if plain {
 		steps = []string{nodes[0], "policy\n  queue: easy", "user1: " + a.reservation()}
 	}
+	// Others have reservations begin under their owners' running jobs.
+	tight := !plain && a.IntN(4) == 0
 	for range 50 {
 		user := a.oneOf("user1", "user2", "user3") + ": "
 		switch n := a.IntN(100); {
 		case plain && n < 60:
 			// Those that run to their limits leave no slack to hide a delay.
 			steps = append(steps, user+"submit --gpus "+a.oneOf("1", "1", "2", "4")+" --time "+a.oneOf("20m", "1h", "3h"))
+		case tight && n < 20:
+			steps = append(steps, user+"submit --runs 7h --linger 1h --gpus "+a.oneOf("1", "1", "2")+a.maybe(4, " --opportunistic"))
+			a.jobs++
+		case tight && n < 28:
+			steps = append(steps, user+"reserve --for 2h --at +62m --with user1 --gpus "+a.oneOf("2", "4"), "after "+a.oneOf("1m", "61m40s"))
+			a.reservations++
 		case n < 35:
 			steps = append(steps, user+"submit"+a.job())
 		case plain || n >= 54 && n < 84 || calm && n >= 92:

@@ -35,7 +35,7 @@ interactive:
   give_up_after: 45m
 
 reservations:
-  who: ["@staff", ann]
+  who: ["@staff", user1]
   max_length: 8h
   horizon: 7d
   gpu_hours_per_week: 32.5
