@@ -37,7 +37,8 @@ func (w *World) Explain(shape Shape, o Outlook, now Instant) string {
 	case o.Never():
 		text += "It can never start as things stand: edit or remove it."
 	case o.Start == Forever && o.Earmarked:
-		text += "No start time can be estimated, but what comes free is earmarked for it."
+		text += "No start time can be estimated, but it has an earmark, so only jobs with a time limit of up to " +
+			units.FormatDuration(longestBlindBackfill) + " may backfill meanwhile."
 	case o.Start == Forever:
 		text += "No start time can be estimated."
 	case o.Earmarked:
@@ -45,7 +46,7 @@ func (w *World) Explain(shape Shape, o Outlook, now Instant) string {
 	default:
 		text += fmt.Sprintf("It should start %s; that is an estimate, not a promise.", w.when(o.Start, now))
 	}
-	if o.preempts > now && o.preempts < o.Start {
+	if o.preempts > now && o.preempts < min(o.Start, o.givesUp) {
 		text += fmt.Sprintf(" From %s it may evict batch and grid jobs.", w.Clock(o.preempts, now))
 	}
 	if o.givesUp > now && o.givesUp < o.Start {
@@ -93,7 +94,11 @@ func (w *World) describe(o Obstacle, now Instant) string {
 		if o.reservation.AtRisk != "" {
 			return o.reservation.title() + " is at risk (" + o.reservation.AtRisk + ")"
 		}
-		return o.reservation.title() + " has no room for it beside its other jobs"
+		text := o.reservation.title() + " has no room for it beside its other jobs"
+		if o.amount.Any() {
+			text += ", with only " + Describe(o.amount) + " in all"
+		}
+		return text
 	case smallReservation:
 		return o.reservation.title() + " has only " + Describe(o.amount) + ", and the rest is not free"
 	case endingReservation:

@@ -66,7 +66,15 @@ func (s *site) lack(a ask, t Instant) Resources {
 	if !s.soft && !a.opportunistic {
 		return lack
 	}
-	imminent := t.Add(min(a.span, s.p.lead()+shortestRun))
+	ahead := s.p.lead() + shortestRun
+	soon := t.Add(min(a.span, ahead))
+	imminent := soon
+	for _, e := range s.earmarks {
+		// An earmark's job looks as far ahead from its own start, and would evict this one at once.
+		if a.opportunistic && e.Start < soon {
+			imminent = max(imminent, e.Start.Add(ahead))
+		}
+	}
 	begins := func(start Instant) {
 		if t < start && start < imminent {
 			lack = lack.Max(at(start))
@@ -109,15 +117,16 @@ func (s *site) fits(a ask, t Instant) bool {
 	return c == nil && s.crossed(a, t) == nil
 }
 
-// crossed returns the last earmark that a job with no limit would run into if it started at t.
+// crossed returns the last earmark that a job would run into if it started at t, of those that its
+// span does not show: any, for a job with no limit, and one with no start, for a long job.
 func (s *site) crossed(a ask, t Instant) *Earmark {
-	if !a.unlimited() {
+	if a.opportunistic || a.limit > 0 && a.limit <= longestBlindBackfill {
 		return nil
 	}
 	var last *Earmark
 	firm := &s.timeline().firm
 	for i, e := range s.earmarks {
-		if e.End <= t || last != nil && e.Start <= last.Start {
+		if e.End <= t || a.limit > 0 && e.Start != someday || last != nil && e.Start <= last.Start {
 			continue
 		}
 		// Only its start needs guarding: from then on it runs, and is safe.

@@ -130,6 +130,9 @@ func (g *globals) announce(dir string, s daemon.Started) error {
 	for _, note := range s.Machine.GetNotes() {
 		g.sayf("Note: %s", note)
 	}
+	if cpus := int(s.Machine.GetCpus()); cpus < len(s.Machine.GetGpus()) {
+		g.sayf("Note: each job takes a CPU, so at most %d can run at once; `roost up --cpus N` allows more.", cpus)
+	}
 	if s.Address != "" {
 		g.sayf("Others reach it at %s.", s.Address)
 	}

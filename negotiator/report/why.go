@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/negotiator/decide"
@@ -36,7 +37,7 @@ func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters de
 		reply.Reason = whyRunning(w, b, now)
 	default:
 		reason := NewViewer(s, caller, now, nil).Job(sub, b).Reason
-		reply.Reason = fmt.Sprintf("It ended at %s: %s.", w.Clock(policy.Instant(st.EndedAt), now), cmp.Or(reason, "exit status 0"))
+		reply.Reason = fmt.Sprintf("It ended at %s: %s.", w.Clock(policy.Instant(st.EndedAt), now), cmp.Or(strings.TrimPrefix(reason, "removed: "), "exit status 0"))
 	}
 	return reply
 }
@@ -61,7 +62,12 @@ func whyRunning(w *policy.World, b *logv1.Block, now policy.Instant) string {
 		return fmt.Sprintf("%s, and is being stopped (%s): it is killed at %s.", text, a.Stop.Reason, clock(a.Stop.KillAt))
 	}
 	for _, span := range w.Running(now) {
-		if span.ID == a.Id && span.Eviction != "" {
+		switch {
+		case span.ID != a.Id:
+		case span.Into != nil:
+			return fmt.Sprintf("%s. From %s it carries on inside reservation %s, and is stopped when that ends at %s.",
+				text, clock(int64(span.End)), span.Into.ID, clock(int64(span.Into.End)))
+		case span.Eviction != "":
 			return fmt.Sprintf("%s. If it is still running at %s, it is evicted %s.", text, clock(int64(span.End)), span.Eviction)
 		}
 	}

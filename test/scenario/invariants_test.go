@@ -193,7 +193,30 @@ func (w *world) checkInterval(end policy.Instant) {
 		}
 	}
 	w.checkPromises()
+	w.checkLedger()
 	w.checkRest(end)
+}
+
+// checkLedger recounts what each user is being charged for, at 16 CPUs to the GPU.
+func (w *world) checkLedger() {
+	held := map[string]int64{}
+	w.eachJob(func(sub *state.Submission, b *logv1.Block) {
+		if a := b.Status.Attempt; state.Running(b) {
+			if held[sub.Owner] += int64(b.Terms.Cpus - a.InsideCpus); a.Reservation == 0 {
+				held[sub.Owner] += 16 * int64(b.Terms.Gpus)
+			}
+		}
+	})
+	for _, r := range w.State.Reservations() {
+		if r.Phase == roostv1.ReservationState_RESERVATION_STATE_ACTIVE && !r.Maintenance {
+			held[r.Owner] += int64(r.Cpus + 16*r.Gpus)
+		}
+	}
+	for user, account := range w.State.World().Ledger {
+		if account.Held != held[user] {
+			failf("wrong charge: %s pays for %d and holds %d", user, account.Held, held[user])
+		}
+	}
 }
 
 func (w *world) checkReservations(node string, from, end policy.Instant) {
@@ -253,18 +276,6 @@ func (w *world) checkRules(node string, from, end policy.Instant) {
 	}
 }
 
-// drifting reports whether two users may change places with no event, as their fair shares drift.
-// No alarm is owed for that.
-func (w *world) drifting() bool {
-	owners := map[string]bool{}
-	w.eachJob(func(sub *state.Submission, b *logv1.Block) {
-		if sub.Queued(b) {
-			owners[sub.Owner] = true
-		}
-	})
-	return w.State.Policy().Queue == config.Fair && len(owners) > 1
-}
-
 // checkRest decides at instants for which no alarm was set, and expects nothing to be found.
 func (w *world) checkRest(end policy.Instant) {
 	// A real node reports an exit some time after it. The planner must sleep through that.
@@ -274,12 +285,8 @@ func (w *world) checkRest(end policy.Instant) {
 	}
 	for _, t := range []policy.Instant{w.Now + (end-w.Now)/2, max(w.Now, end.Add(-time.Millisecond))} {
 		d := decide.New(w.State, t)
-		if d.Step(w.Starter); d.Entry() == nil {
-			continue
-		}
-		e := d.Entry().Events[0]
-		if reordered := e.Kind == config.EventJobStarted || strings.Contains(e.Text, "evicted for job"); !reordered || !w.drifting() {
-			failf("missed wake-up: asleep from %s until %s, but at %s %s", w.show(w.Now), w.show(end), w.show(t), e.Text)
+		if d.Step(w.Starter); d.Entry() != nil {
+			failf("missed wake-up: asleep from %s until %s, but at %s %s", w.show(w.Now), w.show(end), w.show(t), d.Entry().Events[0].Text)
 		}
 	}
 }

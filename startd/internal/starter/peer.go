@@ -55,7 +55,7 @@ func (s *starter) acceptPeer(conn net.Conn) {
 func (s *starter) attach(p *peer) {
 	s.enforceLease()
 	s.detach()
-	s.peer, s.awaited = p, false
+	s.peer, s.awaited, s.missed = p, false, 0
 	attached := &starterv1.Attached{Protocol: protocol, StarterId: s.id, LeaseEnd: s.lease.end.Load()}
 	for _, a := range s.live {
 		attached.Attempts = append(attached.Attempts, a.record())

@@ -445,6 +445,7 @@ type ConnectResponse struct {
 	//	*ConnectResponse_ReadOutput
 	//	*ConnectResponse_OpenChannel
 	//	*ConnectResponse_Lease
+	//	*ConnectResponse_CloseChannel
 	Message       isConnectResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -550,6 +551,15 @@ func (x *ConnectResponse) GetLease() *Lease {
 	return nil
 }
 
+func (x *ConnectResponse) GetCloseChannel() uint64 {
+	if x != nil {
+		if x, ok := x.Message.(*ConnectResponse_CloseChannel); ok {
+			return x.CloseChannel
+		}
+	}
+	return 0
+}
+
 type isConnectResponse_Message interface {
 	isConnectResponse_Message()
 }
@@ -582,6 +592,12 @@ type ConnectResponse_Lease struct {
 	Lease *Lease `protobuf:"bytes,7,opt,name=lease,oneof"`
 }
 
+type ConnectResponse_CloseChannel struct {
+	// The token of a channel whose user has gone. The end of its own stream would wait behind any
+	// input that the job has not read.
+	CloseChannel uint64 `protobuf:"varint,8,opt,name=close_channel,json=closeChannel,oneof"`
+}
+
 func (*ConnectResponse_Welcome) isConnectResponse_Message() {}
 
 func (*ConnectResponse_Start) isConnectResponse_Message() {}
@@ -595,6 +611,8 @@ func (*ConnectResponse_ReadOutput) isConnectResponse_Message() {}
 func (*ConnectResponse_OpenChannel) isConnectResponse_Message() {}
 
 func (*ConnectResponse_Lease) isConnectResponse_Message() {}
+
+func (*ConnectResponse_CloseChannel) isConnectResponse_Message() {}
 
 // Welcome accepts a node. It is sent again when its settings change.
 type Welcome struct {
@@ -1635,7 +1653,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\amachine\x18\x01 \x01(\v2\x11.roost.v1.MachineR\amachine\x12\x1d\n" +
 	"\n" +
 	"starter_id\x18\x02 \x01(\tR\tstarterId\x12\x1a\n" +
-	"\battempts\x18\x03 \x03(\x04R\battempts\"\x88\x03\n" +
+	"\battempts\x18\x03 \x03(\x04R\battempts\"\xaf\x03\n" +
 	"\x0fConnectResponse\x122\n" +
 	"\awelcome\x18\x01 \x01(\v2\x16.roost.node.v1.WelcomeH\x00R\awelcome\x12,\n" +
 	"\x05start\x18\x02 \x01(\v2\x14.roost.node.v1.StartH\x00R\x05start\x123\n" +
@@ -1644,7 +1662,8 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\vread_output\x18\x05 \x01(\v2\x19.roost.node.v1.ReadOutputH\x00R\n" +
 	"readOutput\x12?\n" +
 	"\fopen_channel\x18\x06 \x01(\v2\x1a.roost.node.v1.OpenChannelH\x00R\vopenChannel\x12,\n" +
-	"\x05lease\x18\a \x01(\v2\x14.roost.node.v1.LeaseH\x00R\x05leaseB\t\n" +
+	"\x05lease\x18\a \x01(\v2\x14.roost.node.v1.LeaseH\x00R\x05lease\x12%\n" +
+	"\rclose_channel\x18\b \x01(\x04H\x00R\fcloseChannelB\t\n" +
 	"\amessage\"\x85\x01\n" +
 	"\aWelcome\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12:\n" +
@@ -1850,6 +1869,7 @@ func file_roost_node_v1_node_proto_init() {
 		(*ConnectResponse_ReadOutput)(nil),
 		(*ConnectResponse_OpenChannel)(nil),
 		(*ConnectResponse_Lease)(nil),
+		(*ConnectResponse_CloseChannel)(nil),
 	}
 	file_roost_node_v1_node_proto_msgTypes[15].OneofWrappers = []any{
 		(*SendOutputRequest_Token)(nil),
