@@ -30,6 +30,7 @@ import (
 	"github.com/roost-sched/roost/policy/timeline"
 	clusterv1 "github.com/roost-sched/roost/proto/roost/cluster/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -74,6 +75,7 @@ type Negotiator struct {
 	faults   faults
 	outputs  relays[nodev1.NodeService_SendOutputServer]
 	channels relays[nodev1.NodeService_ChannelServer]
+	servings relays[transferv1.HomeService_ServeServer]
 }
 
 // Open starts a negotiator. It answers UNAVAILABLE until it leads.
@@ -106,6 +108,8 @@ func Open(c Config) (*Negotiator, error) {
 	clusterv1.RegisterClusterServiceServer(n.server, &members{Negotiator: n})
 	roostv1.RegisterRoostServiceServer(n.server, &users{Negotiator: n})
 	nodev1.RegisterNodeServiceServer(n.server, &nodes{Negotiator: n})
+	transferv1.RegisterTransferServiceServer(n.server, &carrier{Negotiator: n})
+	transferv1.RegisterHomeServiceServer(n.server, &homes{Negotiator: n})
 	n.workers.Go(func() { n.followLeadership(ctx) })
 	n.workers.Go(func() { n.writeHistory(ctx) })
 	n.workers.Go(func() { n.compact(ctx) })

@@ -78,7 +78,7 @@ func (n *Negotiator) privateJob(caller *roostv1.Caller, ref *roostv1.JobRef) (su
 // lastWriter returns the last attempt that can have written anything. One that failed to launch
 // has not, and its files may be missing or an earlier job's.
 func lastWriter(b *logv1.Block) uint32 {
-	if b.Status.PrivateReason != "" {
+	if b.Status.PrivateReason != "" && b.Status.ExitCode == nil {
 		return b.Status.Attempts - 1
 	}
 	return b.Status.Attempts

@@ -15,6 +15,7 @@ import (
 	"github.com/roost-sched/roost/negotiator/state"
 	clusterv1 "github.com/roost-sched/roost/proto/roost/cluster/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -46,7 +47,7 @@ func (n *Negotiator) authorize(ctx context.Context, call *tap.Info) (context.Con
 	}
 	service, _, _ := strings.Cut(call.FullMethodName[1:], "/")
 	needs := roostv1.Role_ROLE_SCHEDD
-	if service == nodev1.NodeService_ServiceDesc.ServiceName {
+	if service == nodev1.NodeService_ServiceDesc.ServiceName || service == transferv1.TransferService_ServiceDesc.ServiceName {
 		needs = roostv1.Role_ROLE_STARTD
 	}
 	if who.Role != needs && who.Role != roostv1.Role_ROLE_NEGOTIATOR && service != clusterv1.ClusterService_ServiceDesc.ServiceName {

@@ -3,6 +3,7 @@ package negotiator
 import (
 	"context"
 
+	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/report"
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -88,6 +89,9 @@ func (u *users) ExplainJob(ctx context.Context, req *roostv1.ExplainJobRequest) 
 		sub := s.Submission(req.Job.Cluster)
 		if blocks := sub.Select(req.Job); len(blocks) > 0 {
 			reply = report.Why(s, caller, now(), u.starter, sub, blocks)
+			if a := sub.Block(reply.Job.GetProc()).Status.Attempt; a != nil {
+				reply.Reason += u.leading.Load().whyTransferring(a.Id, sub.Owner == caller.Name || decide.Admin(s, caller))
+			}
 		} else {
 			v = u.newView(s, []*roostv1.JobRef{req.Job})
 		}

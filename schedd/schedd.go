@@ -75,6 +75,7 @@ func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
 		server.Stop()
 		return nil
 	})
+	workers.Go(func() error { offerFiles(ctx, c.Negotiator); return nil })
 	for _, door := range doors {
 		workers.Go(func() error {
 			if err := server.Serve(door); ctx.Err() == nil {

@@ -9,9 +9,11 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/internal/limits"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
+	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 )
 
 // The pause before connecting again doubles from the first of these to the second, which is short
@@ -35,6 +37,9 @@ func (s *Startd) Run(ctx context.Context, conn grpc.ClientConnInterface) error {
 	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		began := time.Now()
 		err := s.replaceStarter(ctx)
+		if err == nil && (s.stager == nil || s.stager.roster != s.roster) {
+			err = s.beginStaging(ctx, transferv1.NewTransferServiceClient(conn))
+		}
 		if err == nil {
 			err = s.connect(ctx, client)
 		}
@@ -131,8 +136,15 @@ func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *r
 	switch m := m.GetMessage().(type) {
 	case *nodev1.ConnectResponse_Start:
 		r.add(m.Start.GetAttempt(), m.Start.GetIdleTimeout().AsDuration() > 0 && len(m.Start.GetGpus()) > 0)
-		return r.order(&starterv1.Order{Message: &starterv1.Order_Start{Start: m.Start}, AllowSystemUser: s.allowsSystemUser(m.Start.GetAttempt())})
+		if launch.Transfers(m.Start.GetLaunch()) {
+			s.stager.start(m.Start)
+			return nil
+		}
+		return s.launch(r, m.Start)
 	case *nodev1.ConnectResponse_SetStop:
+		if s.stager.setStop(m.SetStop) {
+			return nil
+		}
 		return r.order(&starterv1.Order{Message: &starterv1.Order_SetStop{SetStop: m.SetStop}})
 	case *nodev1.ConnectResponse_Ack:
 		ack := &nodev1.Ack{Attempts: r.forget(m.Ack.GetAttempts())}
@@ -141,11 +153,18 @@ func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *r
 		// Nothing waits for this goroutine, which a hung mount may keep.
 		go s.sendOutput(ctx, client, m.ReadOutput, r.find(m.ReadOutput.GetAttempt().GetId()))
 	case *nodev1.ConnectResponse_OpenChannel:
-		relays.start(ctx, m.OpenChannel.GetToken(), func(ctx context.Context) { s.relayChannel(ctx, client, m.OpenChannel) })
+		relays.start(ctx, m.OpenChannel.GetToken(), func(ctx context.Context) {
+			s.enterScratch(ctx, r, m.OpenChannel.GetStart())
+			s.relayChannel(ctx, client, m.OpenChannel)
+		})
 	case *nodev1.ConnectResponse_CloseChannel:
 		relays.stop(m.CloseChannel)
 	}
 	return nil
+}
+
+func (s *Startd) launch(r *roster, start *nodev1.Start) error {
+	return r.order(&starterv1.Order{Message: &starterv1.Order_Start{Start: start}, AllowSystemUser: s.allowsSystemUser(start.GetAttempt())})
 }
 
 func sendResults(ctx context.Context, r *roster, stream nodev1.NodeService_ConnectClient) {

@@ -20,10 +20,10 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/roost-sched/roost/internal/asuser"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 	"github.com/roost-sched/roost/startd"
-	"github.com/roost-sched/roost/startd/internal/asuser"
 	"github.com/roost-sched/roost/startd/internal/proc"
 )
 

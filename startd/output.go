@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/roost-sched/roost/internal/asuser"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
-	"github.com/roost-sched/roost/startd/internal/asuser"
 	"github.com/roost-sched/roost/startd/internal/spool"
 	"github.com/roost-sched/roost/startd/internal/tail"
 )

@@ -49,6 +49,10 @@ type entry struct {
 	// ended is closed once result is set.
 	ended  chan struct{}
 	result *starterv1.Record
+	// withheld keeps the result back until the outputs are delivered.
+	withheld bool
+	// forgotten is closed once the result is acknowledged. It is nil without a scratch directory.
+	forgotten chan struct{}
 }
 
 func attach(ctx context.Context, dir string, log *slog.Logger) (*roster, error) {
@@ -167,6 +171,29 @@ func (r *roster) end(record *starterv1.Record) {
 	delete(r.wantUsage, id)
 }
 
+// withhold keeps an attempt's result from the negotiator until release. It returns nil if the
+// attempt is unknown, or was withheld before.
+func (r *roster) withhold(id uint64) *entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e := r.attempts[id]
+	if e == nil || e.forgotten != nil {
+		return nil
+	}
+	e.withheld, e.forgotten = true, make(chan struct{})
+	return e
+}
+
+// release lets an ended attempt's result go, with what came of its outputs.
+func (r *roster) release(e *entry, delivery *nodev1.Result) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	proto.Merge(e.result.GetResult(), delivery)
+	e.withheld = false
+	r.unsent = append(r.unsent, e.result.GetAttempt().GetId())
+	nudge(r.fresh)
+}
+
 // forget drops those of the attempts that have a result, and returns them.
 func (r *roster) forget(ids []uint64) (forgotten []uint64) {
 	r.mu.Lock()
@@ -174,6 +201,9 @@ func (r *roster) forget(ids []uint64) (forgotten []uint64) {
 	for _, id := range ids {
 		if e := r.attempts[id]; e != nil && e.result != nil {
 			delete(r.attempts, id)
+			if e.forgotten != nil {
+				close(e.forgotten)
+			}
 			forgotten = append(forgotten, id)
 		}
 	}
@@ -203,7 +233,7 @@ func (r *roster) takeUnsent() (messages []*nodev1.ConnectRequest) {
 		messages = append(messages, &nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Warning{Warning: w}})
 	}
 	for _, id := range r.unsent {
-		if e := r.attempts[id]; e != nil && e.result != nil {
+		if e := r.attempts[id]; e != nil && e.result != nil && !e.withheld {
 			result := proto.CloneOf(e.result.GetResult())
 			result.Age = durationpb.New(max(0, time.Since(e.result.GetEndedAt().AsTime())))
 			messages = append(messages, &nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Result{Result: result}})

@@ -16,10 +16,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/roost-sched/roost/internal/asuser"
+	"github.com/roost-sched/roost/internal/transfer"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
-	"github.com/roost-sched/roost/startd/internal/asuser"
 	"github.com/roost-sched/roost/startd/internal/gpu"
 	"github.com/roost-sched/roost/startd/internal/machine"
+	"github.com/roost-sched/roost/startd/internal/scratch"
 	"github.com/roost-sched/roost/startd/internal/spool"
 	"github.com/roost-sched/roost/startd/internal/starter"
 )
@@ -36,6 +38,9 @@ type Config struct {
 	// enough for a socket.
 	Dir  string
 	Name string
+	// Scratch is where jobs that transfer files run, so their owners must be able to reach it. The
+	// default is in Dir, which serves only the daemon's own user.
+	Scratch string
 	// CPUs and MemoryMiB are detected if 0, respecting affinity and cgroup limits.
 	CPUs      int
 	MemoryMiB uint64
@@ -54,6 +59,8 @@ type Startd struct {
 	log     *slog.Logger
 	machine *roostv1.Machine
 	spool   spool.Spool
+	scratch scratch.Area
+	turns   transfer.Turns
 	readers readers
 	// patience is how long the driver may take to answer.
 	patience time.Duration
@@ -63,6 +70,7 @@ type Startd struct {
 
 	// These belong to Run.
 	roster *roster // nil until a starter has answered
+	stager *stager // of that roster
 	term   uint64  // the highest seen
 	// answerWithin is how long the negotiator may take over a Hello or Renew.
 	answerWithin time.Duration
@@ -84,6 +92,11 @@ func New(ctx context.Context, c Config) (*Startd, error) {
 		return nil, fmt.Errorf("preparing the node's directory: %w", err)
 	}
 	s := &Startd{dir: dir, log: cmp.Or(c.Log, slog.Default()), spool: spool.In(dir)}
+	area, err := filepath.Abs(cmp.Or(c.Scratch, filepath.Join(dir, "scratch")))
+	if err != nil {
+		return nil, err
+	}
+	s.scratch = scratch.Area(area)
 	s.allowSystemUsers, s.answerWithin = c.AllowSystemUsers, firstAnswerWithin
 	if s.patience, err = probePatience(); err != nil {
 		return nil, err

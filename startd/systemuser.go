@@ -3,8 +3,8 @@ package startd
 import (
 	"fmt"
 
+	"github.com/roost-sched/roost/internal/asuser"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
-	"github.com/roost-sched/roost/startd/internal/asuser"
 )
 
 // allowsSystemUser reports whether the attempt's owner may have a uid below 1000.

@@ -44,6 +44,11 @@ func pathWarnings(req *roostv1.SubmitRequest) []string {
 		if err := findProgram(launch.Resolve(l, req.Environment, 1, 0, 1)); err != nil && !varies(l.Command[0]) {
 			warnf("cannot run %s: %v", l.Command[0], err)
 		}
+		for _, name := range l.TransferIn {
+			if _, err := os.Stat(within(l.Dir, name)); err != nil && !varies(name) {
+				warnf("cannot transfer %s: %v", name, errors.Unwrap(err))
+			}
+		}
 		if l.Stdin != "" && !varies(l.Stdin) {
 			if err := access(within(l.Dir, l.Stdin), unix.R_OK, false); err != nil {
 				warnf("cannot read %s: %v", l.Stdin, err)

@@ -93,6 +93,8 @@ func (d details) addLaunch(l *roostv1.Launch, env bool) {
 	const kept = "kept for `roost logs`"
 	d.add("Command", text.Command(l.GetCommand()))
 	d.add("Directory", l.GetDir())
+	d.add("Transfer in", strings.Join(l.GetTransferIn(), ", "))
+	d.add("Transfer out", strings.Join(l.GetTransferOut(), ", "))
 	d.add("Stdin", l.GetStdin())
 	d.add("Stdout", cmp.Or(l.GetStdout(), kept))
 	d.add("Stderr", cmp.Or(l.GetStderr(), kept))

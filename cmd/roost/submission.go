@@ -22,6 +22,7 @@ type submission struct {
 	count               uint32
 	env                 []string
 	stdout, stderr      string
+	inputs, outputs     []string
 	after               []*roostv1.JobRef
 	hold, dryRun, quiet bool
 }
@@ -31,6 +32,8 @@ func addSubmissionFlags(cmd *cobra.Command, g *globals, quietUsage string) *subm
 	valueFlag(cmd, &s.count, "count", "queue `N` jobs, which tell themselves apart by $ROOST_PROC (default 1)", atLeast(1))
 	s.flags.StringVar(&s.stdout, "output", "", "write stdout to `FILE`, expanding {cluster}, {proc} and {attempt}")
 	s.flags.StringVar(&s.stderr, "error", "", "write stderr to `FILE`, likewise")
+	listFlag(cmd, &s.inputs, "transfer-in", "run in a scratch directory, and copy `PATH,...` there first", admission.TransferName)
+	listFlag(cmd, &s.outputs, "transfer-out", "run in a scratch directory, and copy `PATH,...` back afterwards", admission.TransferName)
 	s.flags.BoolVar(&s.hold, "hold", false, "queue the jobs held, until they are released")
 	return s
 }
@@ -120,6 +123,9 @@ func (s *submission) complete(ctx context.Context, g *globals, req *roostv1.Subm
 func (s *submission) overrideLaunch(l *roostv1.Launch) {
 	if len(s.env) > 0 {
 		l.Env = slices.Concat(l.Env, s.env)
+	}
+	if len(s.inputs)+len(s.outputs) > 0 {
+		l.TransferIn, l.TransferOut, l.ExpandPaths = s.inputs, s.outputs, true
 	}
 	if s.stdout != "" {
 		l.Stdout, l.ExpandPaths = s.stdout, true

@@ -147,7 +147,10 @@ func launch(l *roostv1.Launch, inherited int) error {
 			return fmt.Errorf("the path %q holds a NUL byte", path)
 		}
 	}
-	size := sizeOf(l.Command) + sizeOf(l.Env)
+	if err := transfers(l); err != nil {
+		return err
+	}
+	size := sizeOf(l.Command) + sizeOf(l.Env) + sizeOf(l.TransferIn) + sizeOf(l.TransferOut)
 	// Attributes count too, since the order to start the job carries them and must fit in one message.
 	for name, value := range l.Attributes {
 		size += len(name) + len(value)

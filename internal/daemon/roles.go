@@ -88,7 +88,8 @@ func (r *roles) open(ctx context.Context, boot decide.Boot) (err error) {
 	r.onClose(func() error { r.leader.Close(); return nil })
 	if s.runsJobs() {
 		r.node, err = startd.New(ctx, startd.Config{
-			Dir: statedir.Node(r.Dir), Name: s.Name, CPUs: s.CPUs, MemoryMiB: s.MemoryMiB, FakeGPUs: s.FakeGPUs,
+			Dir: statedir.Node(r.Dir), Scratch: statedir.Scratch(r.Dir),
+			Name: s.Name, CPUs: s.CPUs, MemoryMiB: s.MemoryMiB, FakeGPUs: s.FakeGPUs,
 			Labels: s.Labels, AllowSystemUsers: s.AllowSystemUsers, Log: r.Log.With("role", "startd"),
 		})
 		if err != nil {

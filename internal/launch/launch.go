@@ -18,6 +18,12 @@ func Resolve(l *roostv1.Launch, environment []string, cluster uint64, proc, atte
 		Command: l.Command, Dir: l.Dir, Env: l.Env,
 		Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr,
 		Log: l.Log, Attributes: l.Attributes, Umask: l.Umask, Terminal: l.Terminal,
+		TransferIn: l.TransferIn, TransferOut: l.TransferOut,
+	}
+	if l.ExpandPaths && Transfers(l) {
+		// Not {attempt}: the next attempt must find its checkpoints under the same names.
+		fill := strings.NewReplacer("{cluster}", strconv.FormatUint(cluster, 10), "{proc}", strconv.FormatUint(uint64(proc), 10))
+		out.TransferIn, out.TransferOut = replaced(fill, l.TransferIn), replaced(fill, l.TransferOut)
 	}
 	if l.Getenv {
 		out.Env = overlay(environment, l.Env)
@@ -29,6 +35,16 @@ func Resolve(l *roostv1.Launch, environment []string, cluster uint64, proc, atte
 			"{attempt}", strconv.FormatUint(uint64(attempt), 10),
 		)
 		out.Stdout, out.Stderr = fill.Replace(l.Stdout), fill.Replace(l.Stderr)
+	}
+	return out
+}
+
+// Transfers reports whether a job runs in a scratch directory.
+func Transfers(l *roostv1.Launch) bool { return len(l.GetTransferIn())+len(l.GetTransferOut()) > 0 }
+
+func replaced(fill *strings.Replacer, names []string) (out []string) {
+	for _, name := range names {
+		out = append(out, fill.Replace(name))
 	}
 	return out
 }
@@ -56,7 +72,7 @@ func Replace(l *roostv1.Launch, from, to string) {
 	for _, text := range []*string{&l.Dir, &l.Stdin, &l.Stdout, &l.Stderr, &l.Log} {
 		*text = strings.ReplaceAll(*text, from, to)
 	}
-	for _, list := range [][]string{l.Command, l.Env} {
+	for _, list := range [][]string{l.Command, l.Env, l.TransferIn, l.TransferOut} {
 		for i := range list {
 			list[i] = strings.ReplaceAll(list[i], from, to)
 		}

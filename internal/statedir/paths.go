@@ -34,6 +34,10 @@ func Negotiator(dir string) string { return filepath.Join(dir, "negotiator") }
 // Node is the startd's folder.
 func Node(dir string) string { return filepath.Join(dir, "node") }
 
+// Scratch holds the directories of jobs that transfer files. Their owners must reach it, so it is
+// not in Node.
+func Scratch(dir string) string { return filepath.Join(dir, "scratch") }
+
 // Member is the folder of a member's key and certificates.
 func Member(dir string) string { return filepath.Join(dir, "member") }
 

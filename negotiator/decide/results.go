@@ -20,7 +20,9 @@ const (
 	longestRetryDelay      = time.Hour
 	// nodeFaultDelay keeps a node that cannot launch anything from spinning through the queue.
 	nodeFaultDelay = 10 * time.Second
-	sigterm        = 15
+	// absentInputsDelay leaves the GPUs to others while a job's inputs cannot be fetched.
+	absentInputsDelay = time.Minute
+	sigterm           = 15
 )
 
 // Report is a result and the node that sent it.
@@ -73,7 +75,15 @@ func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
 	switch r.Outcome {
 	case nodev1.Outcome_OUTCOME_EXITED:
 		setExit(next, r)
-		d.exited(b, next)
+		switch {
+		case r.Undelivered:
+			d.interrupted(b, next, "its outputs were not delivered")
+		case r.Cause != "" && *next.ExitCode == 0:
+			next.PrivateReason = r.Detail
+			d.end(b, next, failed, r.Cause)
+		default:
+			d.exited(b, next)
+		}
 	case nodev1.Outcome_OUTCOME_STOPPED:
 		setStopped(b, next, r)
 		d.stopped(b, next)
@@ -93,7 +103,10 @@ func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
 	case nodev1.Outcome_OUTCOME_NOT_BEGUN:
 		next.Attempts--
 		if a.Stop.GetCause() == logv1.Cause_CAUSE_TIME_LIMIT && d.signalled(a) {
-			d.end(b, next, failed, "its time limit passed before it could be launched: is one of its files a FIFO, or on a hung mount?")
+			d.end(b, next, failed, "its time limit passed before it could be launched: "+cmp.Or(r.Cause, "is one of its files a FIFO, or on a hung mount?"))
+		} else if r.Cause != "" && !d.signalled(a) {
+			next.RetryAt = int64(d.now.Add(absentInputsDelay))
+			d.interrupted(b, next, r.Cause)
 		} else {
 			d.interrupted(b, next, "it was stopped before it began")
 		}

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -43,6 +44,9 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 	}
 	if caller.Token == "" {
 		sub.Origin = caller.Schedd
+	} else if slices.ContainsFunc(req.Specs, func(s *roostv1.JobSpec) bool { return launch.Transfers(s.Launch) }) {
+		return refuse("files cannot be transferred for a submission that comes with a token, since no daemon of the pool is there " +
+			"to serve them: submit on one of the pool's machines, through its own socket")
 	}
 	submit := &logv1.Submit{Submission: sub, ClusterPlaceholder: req.ClusterPlaceholder}
 	statuses := map[bool]*logv1.Status{

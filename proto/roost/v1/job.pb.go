@@ -404,7 +404,12 @@ type Launch struct {
 	// Unset means 022.
 	Umask *uint32 `protobuf:"varint,11,opt,name=umask" json:"umask,omitempty"`
 	// For a session, and only for one: the size that its terminal starts with.
-	Terminal      *WindowSize `protobuf:"bytes,12,opt,name=terminal" json:"terminal,omitempty"`
+	Terminal *WindowSize `protobuf:"bytes,12,opt,name=terminal" json:"terminal,omitempty"`
+	// Files and directories below dir on the member that the job is submitted on. With any, the job
+	// runs in a scratch directory on its node: the first are copied there, and the second back.
+	// expand_paths replaces {cluster} and {proc} in them.
+	TransferIn    []string `protobuf:"bytes,13,rep,name=transfer_in,json=transferIn" json:"transfer_in,omitempty"`
+	TransferOut   []string `protobuf:"bytes,14,rep,name=transfer_out,json=transferOut" json:"transfer_out,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -519,6 +524,20 @@ func (x *Launch) GetUmask() uint32 {
 func (x *Launch) GetTerminal() *WindowSize {
 	if x != nil {
 		return x.Terminal
+	}
+	return nil
+}
+
+func (x *Launch) GetTransferIn() []string {
+	if x != nil {
+		return x.TransferIn
+	}
+	return nil
+}
+
+func (x *Launch) GetTransferOut() []string {
+	if x != nil {
+		return x.TransferOut
 	}
 	return nil
 }
@@ -950,7 +969,7 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"stopSignal\x12 \n" +
 	"\vcheckpoints\x18\x0f \x01(\bR\vcheckpoints\x12<\n" +
 	"\fidle_timeout\x18\x10 \x01(\v2\x19.google.protobuf.DurationR\vidleTimeout\x122\n" +
-	"\agive_up\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x06giveUp\"\xa9\x03\n" +
+	"\agive_up\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x06giveUp\"\xed\x03\n" +
 	"\x06Launch\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x12\x10\n" +
 	"\x03dir\x18\x02 \x01(\tR\x03dir\x12\x10\n" +
@@ -966,7 +985,10 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	" \x03(\v2 .roost.v1.Launch.AttributesEntryR\n" +
 	"attributes\x12\x1b\n" +
 	"\x05umask\x18\v \x01(\rB\x05\xaa\x01\x02\b\x01R\x05umask\x120\n" +
-	"\bterminal\x18\f \x01(\v2\x14.roost.v1.WindowSizeR\bterminal\x1a=\n" +
+	"\bterminal\x18\f \x01(\v2\x14.roost.v1.WindowSizeR\bterminal\x12\x1f\n" +
+	"\vtransfer_in\x18\r \x03(\tR\n" +
+	"transferIn\x12!\n" +
+	"\ftransfer_out\x18\x0e \x03(\tR\vtransferOut\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\":\n" +

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/roost-sched/roost/startd/internal/asuser"
+	"github.com/roost-sched/roost/internal/asuser"
 )
 
 // Failure is why a program did not begin.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/roost-sched/roost/startd/internal/asuser"
+	"github.com/roost-sched/roost/internal/asuser"
 )
 
 // plan is a Spec in the form that system calls take, with room for their results: the child can

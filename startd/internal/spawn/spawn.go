@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/roost-sched/roost/internal/asuser"
 	"github.com/roost-sched/roost/internal/launch"
-	"github.com/roost-sched/roost/startd/internal/asuser"
 )
 
 // Spec describes a process.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/roost-sched/roost/internal/asuser"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
-	"github.com/roost-sched/roost/startd/internal/asuser"
 	"github.com/roost-sched/roost/startd/internal/proc"
 	"github.com/roost-sched/roost/startd/internal/spawn"
 	"github.com/roost-sched/roost/startd/internal/terminal"

@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/roost-sched/roost/internal/asuser"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
-	"github.com/roost-sched/roost/startd/internal/asuser"
 	"github.com/roost-sched/roost/startd/internal/proc"
 	"github.com/roost-sched/roost/startd/internal/spawn"
 	"github.com/roost-sched/roost/startd/internal/spool"

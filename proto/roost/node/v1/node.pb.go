@@ -1112,12 +1112,15 @@ type Result struct {
 	// The first process's exit status, or the signal that killed it.
 	ExitCode int32  `protobuf:"varint,3,opt,name=exit_code,json=exitCode" json:"exit_code,omitempty"`
 	Signal   uint32 `protobuf:"varint,4,opt,name=signal" json:"signal,omitempty"`
-	// For a failed launch: the cause without any path or argument, which every user may see.
+	// For a failed launch, inputs that did not come or an output that was missing: the cause without
+	// any path or argument, which every user may see.
 	Cause string `protobuf:"bytes,5,opt,name=cause" json:"cause,omitempty"`
-	// For a failed launch: the whole message, for the owner.
+	// With a cause: the whole message, for the owner.
 	Detail string `protobuf:"bytes,6,opt,name=detail" json:"detail,omitempty"`
 	// How long before this message was sent the attempt ended.
-	Age           *durationpb.Duration `protobuf:"bytes,7,opt,name=age" json:"age,omitempty"`
+	Age *durationpb.Duration `protobuf:"bytes,7,opt,name=age" json:"age,omitempty"`
+	// It exited, but its outputs were given up.
+	Undelivered   bool `protobuf:"varint,10,opt,name=undelivered" json:"undelivered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1199,6 +1202,13 @@ func (x *Result) GetAge() *durationpb.Duration {
 		return x.Age
 	}
 	return nil
+}
+
+func (x *Result) GetUndelivered() bool {
+	if x != nil {
+		return x.Undelivered
+	}
+	return false
 }
 
 // ReadOutput orders the node to call SendOutput with a job's output.
@@ -1700,7 +1710,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12'\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.roost.node.v1.StopR\x04stop\"!\n" +
 	"\x03Ack\x12\x1a\n" +
-	"\battempts\x18\x01 \x03(\x04R\battempts\"\xe4\x01\n" +
+	"\battempts\x18\x01 \x03(\x04R\battempts\"\x86\x02\n" +
 	"\x06Result\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x120\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x16.roost.node.v1.OutcomeR\aoutcome\x12\x1b\n" +
@@ -1708,7 +1718,9 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x06signal\x18\x04 \x01(\rR\x06signal\x12\x14\n" +
 	"\x05cause\x18\x05 \x01(\tR\x05cause\x12\x16\n" +
 	"\x06detail\x18\x06 \x01(\tR\x06detail\x12+\n" +
-	"\x03age\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03age\"\xca\x01\n" +
+	"\x03age\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03age\x12 \n" +
+	"\vundelivered\x18\n" +
+	" \x01(\bR\vundelivered\"\xca\x01\n" +
 	"\n" +
 	"ReadOutput\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\x04R\x05token\x120\n" +

@@ -59,7 +59,7 @@ func TestOpenHasOnlyTheUsersRights(t *testing.T) {
 	}
 
 	var capabilities [2]unix.CapUserData
-	must(user.do(func() error {
+	must(user.Do(func() error {
 		return unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &capabilities[0])
 	}))
 	if capabilities != [2]unix.CapUserData{} {

@@ -1,4 +1,4 @@
-// Package asuser looks up a job's owner on this node and reads files with that user's rights.
+// Package asuser looks up a job's owner on this machine and works on files with that user's rights.
 package asuser
 
 import (

@@ -35,7 +35,7 @@ var HasOpenat2 = sync.OnceValue(func() bool {
 // system does.
 func (a *Account) Open(path string) (*os.File, error) {
 	var file *os.File
-	err := a.do(func() error {
+	err := a.Do(func() error {
 		// Look first: opening a FIFO or a device has effects of its own.
 		fd, err := openRegular(path, unix.O_PATH)
 		if err != nil {
@@ -115,8 +115,34 @@ func checkRegular(fd int) error {
 	return nil
 }
 
-// do runs f on a thread that has the user's rights to files, and that ends with it.
-func (a *Account) do(f func() error) error {
+// CheckRegular refuses an open file that Open would refuse.
+func CheckRegular(file *os.File) error { return checkRegular(int(file.Fd())) }
+
+// Within runs f as Do does, with a directory that the user can reach without the links in /proc.
+func (a *Account) Within(dir string, f func(*os.Root) error) error {
+	return a.Do(func() error {
+		open := openPlainly
+		if HasOpenat2() {
+			open = openWithoutMagicLinks
+		}
+		fd, err := open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC)
+		if err != nil {
+			return &fs.PathError{Op: "open", Path: dir, Err: err}
+		}
+		reached := os.NewFile(uintptr(fd), dir)
+		defer reached.Close()
+		// A Root can only be opened by name, and this name cannot be changed meanwhile.
+		root, err := os.OpenRoot("/proc/self/fd/" + strconv.Itoa(fd))
+		if err != nil {
+			return &fs.PathError{Op: "open", Path: dir, Err: errors.Unwrap(err)}
+		}
+		defer root.Close()
+		return f(root)
+	})
+}
+
+// Do runs f on a thread that has the user's rights to files, and that ends with it.
+func (a *Account) Do(f func() error) error {
 	if a.UID == uint32(os.Geteuid()) {
 		return f()
 	}
@@ -126,7 +152,7 @@ func (a *Account) do(f func() error) error {
 		if unix.Gettid() == os.Getpid() {
 			// The first thread cannot end. Holding it makes the next try land on another.
 			defer runtime.UnlockOSThread()
-			done <- a.do(f)
+			done <- a.Do(f)
 			return
 		}
 		if err := a.assume(); err != nil {

@@ -1,0 +1,116 @@
+// Package scratch holds the directories of jobs that transfer files. Their names are all the record
+// that there is: an attempt with a directory has outputs to deliver.
+package scratch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/roost-sched/roost/internal/asuser"
+)
+
+// Area is a directory that everyone can pass through, and only the daemon can change.
+type Area string
+
+const (
+	inboxPrefix = "inputs-"
+	trashPrefix = "trash-"
+)
+
+// Dir is where an attempt runs.
+func (a Area) Dir(attempt uint64) string {
+	return filepath.Join(string(a), strconv.FormatUint(attempt, 10))
+}
+
+// Inbox makes the directory in which a job's inputs gather. It is named for the job, so that an
+// attempt resumes what the one before had fetched.
+func (a Area) Inbox(job string, owner *asuser.Account) (string, error) {
+	dir := filepath.Join(string(a), fmt.Sprintf("%s%s-%d", inboxPrefix, job, owner.UID))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	if err := os.Chmod(string(a), 0o711); err != nil || owner.UID == uint32(os.Geteuid()) {
+		return dir, err
+	}
+	return dir, os.Chown(dir, int(owner.UID), int(owner.GID))
+}
+
+// Folder is a directory of the area: an attempt's, a job's inbox, or else one that is being removed.
+type Folder struct {
+	Path    string
+	Attempt uint64
+	Job     string
+}
+
+// List returns what is in the area.
+func (a Area) List() ([]Folder, error) {
+	entries, err := os.ReadDir(string(a))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var folders []Folder
+	for _, e := range entries {
+		f := Folder{Path: filepath.Join(string(a), e.Name())}
+		if rest, ok := strings.CutPrefix(e.Name(), inboxPrefix); ok {
+			f.Job, _, _ = strings.Cut(rest, "-")
+		} else if f.Attempt, _ = strconv.ParseUint(e.Name(), 10, 64); f.Attempt == 0 && !strings.HasPrefix(e.Name(), trashPrefix) {
+			continue // such as lost+found, where the area is a mount
+		}
+		folders = append(folders, f)
+	}
+	return folders, err
+}
+
+// Discard frees a directory's name at once, and returns the path to Remove.
+func (a Area) Discard(dir string) string {
+	trash := filepath.Join(string(a), fmt.Sprint(trashPrefix, time.Now().UnixNano()))
+	if os.Rename(dir, trash) != nil {
+		return ""
+	}
+	return trash
+}
+
+// Remove empties a directory with its owner's rights, and removes it. It need not exist.
+func Remove(dir string) error {
+	info, err := os.Lstat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	owner := &asuser.Account{UID: stat.Uid, GID: stat.Gid}
+	_ = owner.Do(func() error { return os.Chmod(dir, 0o700) }) // if it was needed, what follows fails
+	if err := owner.Within(dir, empty); err != nil {
+		return err
+	}
+	return os.Remove(dir)
+}
+
+// empty also removes what the job has made read-only.
+func empty(root *os.Root) error {
+	dir, err := root.Open(".")
+	if err != nil {
+		return err
+	}
+	names, err := dir.Readdirnames(-1)
+	_ = dir.Close()
+	for _, name := range names {
+		if root.RemoveAll(name) == nil {
+			continue
+		}
+		_ = root.Chmod(name, 0o700)
+		if sub, failure := root.OpenRoot(name); failure == nil {
+			_, _ = empty(sub), sub.Close() // the removal says what is left
+		}
+		err = errors.Join(err, root.Remove(name))
+	}
+	return err
+}
