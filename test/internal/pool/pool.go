@@ -33,6 +33,8 @@ type Pool struct {
 	Root, State, PolicyFile string
 	// Shared is a directory in which every user may write. Commands and jobs have it as $SHARED.
 	Shared string
+	// Name and Listen are the machine's name and address, if it is one of a cluster.
+	Name, Listen string
 
 	t       testing.TB
 	binary  string
@@ -147,6 +149,10 @@ func (p *Pool) check(err error) {
 func (p *Pool) cleanUp() {
 	defer p.report()
 	defer p.sweep()
+	p.downIfStarted()
+}
+
+func (p *Pool) downIfStarted() {
 	if _, err := os.Stat(filepath.Join(p.State, "roost.lock")); err == nil {
 		p.Down()
 	}
@@ -169,6 +175,10 @@ func (p *Pool) report() {
 		race, _ := os.ReadFile(name)
 		p.t.Errorf("data race in a process of the pool:\n%s", race)
 	}
+	p.reportLogs()
+}
+
+func (p *Pool) reportLogs() {
 	starterLog, _ := os.ReadFile(filepath.Join(p.State, "node", "starter.log"))
 	logs := p.Log() + string(starterLog)
 	if strings.Contains(logs, "\ngoroutine ") {
@@ -176,6 +186,6 @@ func (p *Pool) report() {
 	}
 	if p.t.Failed() {
 		const shown = 6000
-		p.t.Logf("the end of the daemon's and the starter's logs:\n%s", logs[max(0, len(logs)-shown):])
+		p.t.Logf("the end of the daemon's and the starter's logs in %s:\n%s", filepath.Base(p.State), logs[max(0, len(logs)-shown):])
 	}
 }

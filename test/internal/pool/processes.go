@@ -41,7 +41,7 @@ func (p *Pool) Processes() []Process {
 func (p *Pool) StarterPid() int {
 	p.t.Helper()
 	for _, process := range p.Processes() {
-		if name, _ := os.ReadFile(procFile(process.Pid, "comm")); string(name) == "roost-starter\n" {
+		if name, _ := os.ReadFile(procFile(process.Pid, "comm")); string(name) == "roost-starter\n" && strings.Contains(process.Command, p.State+"/") {
 			return process.Pid
 		}
 	}
