@@ -9,12 +9,16 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/streams"
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 )
+
+// underWay is more than a sender gets through before a receiver's refusal reaches it.
+const underWay = 8 * limits.StreamWindow
 
 var errUnwanted = status.Error(codes.NotFound, "the attempt's files are no longer wanted")
 
@@ -30,8 +34,9 @@ type passage struct {
 	end         context.CancelCauseFunc
 	sent, total atomic.Int64
 	done        atomic.Bool
-	// fault is why this try failed, or until it gets to a large file, why the one before did.
-	fault atomic.Pointer[transferv1.Fault]
+	// fault is why this try failed. Until it is well under way it is earlier, that of the try before.
+	fault   atomic.Pointer[transferv1.Fault]
+	earlier *transferv1.Fault
 }
 
 // Transfer joins a node's stream to one from the job's home, for as long as the node holds the attempt.
@@ -62,9 +67,12 @@ func (c *carrier) Transfer(node transferv1.TransferService_TransferServer) error
 		}
 	}()
 	p := &passage{outputs: first.Outputs, end: end}
-	if old, ok := t.passages.Swap(first.Attempt, p); ok {
-		old.(*passage).end(errors.New("the node has tried again"))
-		p.fault.Store(old.(*passage).fault.Load())
+	if found, ok := t.passages.Swap(first.Attempt, p); ok {
+		old := found.(*passage)
+		if old.end(errors.New("the node has tried again")); old.outputs == p.outputs {
+			p.earlier = old.fault.Load()
+			p.fault.Store(p.earlier)
+		}
 	}
 	if plan := order.Plan; len(plan.Required)+len(plan.Optional) == 0 {
 		p.done.Store(true)
@@ -135,9 +143,9 @@ func (p *passage) note(f *transferv1.Frame, fromReceiver bool) *transferv1.Frame
 	case f.GetData() != nil:
 		p.sent.Store(f.GetData().Sent)
 		p.total.Store(f.GetData().Total)
-	case f.GetHave() != nil:
-		// Only a receiver that can write answers so, and a large file is under way.
-		p.fault.Store(nil)
+		if f.GetData().Sent > underWay {
+			p.fault.CompareAndSwap(p.earlier, nil)
+		}
 	}
 	return f
 }

@@ -93,10 +93,9 @@ func (g *stager) start(order *nodev1.Start) {
 		failure := g.fetch(ctx, order.GetAttempt())
 		a.handOver(func(stop *nodev1.Stop) {
 			switch {
-			case g.ctx.Err() != nil: // the next Hello does not list it, so it is queued again
+			case g.ctx.Err() != nil: // the next stager has it queued again
 			case failure != nil:
-				failure.Attempt = id
-				g.roster.end(&starterv1.Record{Attempt: order.GetAttempt(), Result: failure, EndedAt: timestamppb.Now()})
+				g.endUnbegun(order.GetAttempt(), failure)
 			default:
 				order.Stop = stop
 				g.node.moveToScratch(order)
@@ -108,6 +107,12 @@ func (g *stager) start(order *nodev1.Start) {
 	}()
 }
 
+// endUnbegun gives a result to an attempt that the starter never had.
+func (g *stager) endUnbegun(attempt *nodev1.Attempt, result *nodev1.Result) {
+	result.Attempt = attempt.GetId()
+	g.roster.end(&starterv1.Record{Attempt: attempt, Result: result, EndedAt: timestamppb.Now()})
+}
+
 // fetch makes an attempt's scratch directory with its inputs, or returns the attempt's result.
 func (g *stager) fetch(ctx context.Context, attempt *nodev1.Attempt) *nodev1.Result {
 	owner, err := asuser.Admit(attempt.GetOwner(), g.node.allowsSystemUser(attempt))
@@ -116,7 +121,7 @@ func (g *stager) fetch(ctx context.Context, attempt *nodev1.Attempt) *nodev1.Res
 	} else if err != nil {
 		return g.nodeFault("the node could not look up the owner", err)
 	}
-	inbox, err := g.node.scratch.Inbox(spool.JobID(attempt), owner)
+	inbox, err := g.node.scratch.Inbox(spool.JobID(attempt), attempt.GetId(), owner)
 	if err != nil {
 		return g.nodeFault(noScratch, err)
 	}

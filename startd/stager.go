@@ -11,6 +11,7 @@ import (
 
 	"github.com/roost-sched/roost/internal/asuser"
 	"github.com/roost-sched/roost/internal/transfer"
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 	"github.com/roost-sched/roost/startd/internal/scratch"
 )
@@ -45,7 +46,12 @@ func (s *Startd) beginStaging(ctx context.Context, leader transferv1.TransferSer
 	g := &stager{node: s, roster: s.roster, leader: leader, ctx: ctx}
 	s.stager = g
 	for _, f := range folders {
-		if e := g.roster.withhold(f.Attempt); e != nil {
+		if f.Job != "" && g.roster.find(f.Attempt) == nil {
+			// Unlisted, it would count as lost, and the next attempt would look for its checkpoints.
+			attempt := &nodev1.Attempt{Id: f.Attempt}
+			g.roster.add(attempt, false)
+			g.endUnbegun(attempt, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_NOT_BEGUN})
+		} else if e := g.roster.withhold(f.Attempt); e != nil {
 			go g.seeOff(e)
 		}
 	}

@@ -29,10 +29,17 @@ func (a Area) Dir(attempt uint64) string {
 	return filepath.Join(string(a), strconv.FormatUint(attempt, 10))
 }
 
-// Inbox makes the directory in which a job's inputs gather. It is named for the job, so that an
-// attempt resumes what the one before had fetched.
-func (a Area) Inbox(job string, owner *asuser.Account) (string, error) {
-	dir := filepath.Join(string(a), fmt.Sprintf("%s%s-%d", inboxPrefix, job, owner.UID))
+// Inbox makes the directory in which an attempt's inputs gather, or takes over the one that an
+// earlier attempt of the job left. For as long as it has this name, the attempt has not begun.
+func (a Area) Inbox(job string, attempt uint64, owner *asuser.Account) (string, error) {
+	stem := filepath.Join(string(a), fmt.Sprintf("%s%s-%d-", inboxPrefix, job, owner.UID))
+	dir := stem + strconv.FormatUint(attempt, 10)
+	folders, _ := a.List() // failing this or the renaming, the inputs are fetched afresh
+	for _, f := range folders {
+		if strings.HasPrefix(f.Path, stem) {
+			_ = os.Rename(f.Path, dir)
+		}
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
@@ -42,11 +49,12 @@ func (a Area) Inbox(job string, owner *asuser.Account) (string, error) {
 	return dir, os.Chown(dir, int(owner.UID), int(owner.GID))
 }
 
-// Folder is a directory of the area: an attempt's, a job's inbox, or else one that is being removed.
+// Folder is a directory of the area: an attempt's, or with no Attempt one that is being removed.
 type Folder struct {
 	Path    string
 	Attempt uint64
-	Job     string
+	// Job is set only for an inbox.
+	Job string
 }
 
 // List returns what is in the area.
@@ -60,6 +68,7 @@ func (a Area) List() ([]Folder, error) {
 		f := Folder{Path: filepath.Join(string(a), e.Name())}
 		if rest, ok := strings.CutPrefix(e.Name(), inboxPrefix); ok {
 			f.Job, _, _ = strings.Cut(rest, "-")
+			f.Attempt, _ = strconv.ParseUint(rest[strings.LastIndexByte(rest, '-')+1:], 10, 64)
 		} else if f.Attempt, _ = strconv.ParseUint(e.Name(), 10, 64); f.Attempt == 0 && !strings.HasPrefix(e.Name(), trashPrefix) {
 			continue // such as lost+found, where the area is a mount
 		}
