@@ -3,13 +3,16 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 # What `make test` runs, and with which extra flags, such as -race.
 PACKAGES ?= ./...
 TESTFLAGS ?=
+# What `make chaos` injects.
+SEED ?= 1
+FAULTS ?= 500
 
 # NVIDIA's header marks much of its own API as deprecated.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: build install uninstall test demo bench lint proto clean
+.PHONY: build install uninstall test demo bench chaos lint proto clean
 
 build:
 	go build -ldflags '-X github.com/roost-sched/roost/internal/version.stamp=$(VERSION)' -o bin/roost ./cmd/roost
@@ -35,6 +38,12 @@ demo: build
 
 bench: build
 	go run ./test/bench -roost bin/roost
+
+# Needs root; see docs/chaos.md.
+chaos: build
+	go build -o bin/chaos-job ./test/chaos/job
+	go build -o bin/chaos ./test/chaos
+	bin/chaos -seed $(SEED) -faults $(FAULTS)
 
 # Needs golangci-lint, buf and shellcheck; .ci/run shows how to install them.
 lint:

@@ -117,7 +117,7 @@ func (t *term) judgeSilence(d *decide.Decision, n *logv1.Node, silence time.Dura
 	for _, b := range t.state.AttemptsOn(name) {
 		grace = max(grace, time.Duration(b.Status.Attempt.Grace))
 	}
-	if silence > lease+grace+margin(lease) {
+	if silence > lease+grace+margin(lease) || !fencing {
 		d.Expire(name)
 	}
 }
