@@ -42,7 +42,7 @@ func (w *World) FindPlace(b Booking, from, now Instant) (Place, error) {
 	offers := 0
 	for _, n := range w.Nodes {
 		need := b.needOn(n)
-		if n.Lost || b.Node != "" && b.Node != n.Name || !n.Capacity.Covers(need) {
+		if n.Lost && (!n.Drained || !b.Maintenance) || b.Node != "" && b.Node != n.Name || !n.Capacity.Covers(need) {
 			continue
 		}
 		start := earliestWhole(w.promised(n, b.Maintenance, now), from, b.Length, need)
@@ -66,7 +66,7 @@ func (w *World) FindPlace(b Booking, from, now Instant) (Place, error) {
 	if err := candidates.largeEnough(b.Need); err != nil {
 		return Place{}, err
 	}
-	return Place{}, errors.New("every node that is large enough is lost")
+	return Place{}, errors.New("every node that is large enough is lost or drained")
 }
 
 // earliestWhole returns from if that works, or else a whole second, which a user can be told and type.

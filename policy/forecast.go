@@ -313,6 +313,11 @@ func (p *pass) roughObstacle(l *line) Obstacle {
 		return Obstacle{kind: impossible, text: err.Error()}
 	}
 	if !p.connected(a.need) {
+		for _, n := range p.Nodes {
+			if n.Drained && n.Capacity.Covers(a.need) {
+				return Obstacle{kind: noNode, text: "node " + n.Name + " is drained, and no other that is large enough is ready"}
+			}
+		}
 		return Obstacle{kind: noNode, text: "no node that is large enough is connected"}
 	}
 	if r, during := p.forbidding(a, p.now); r != nil {

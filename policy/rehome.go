@@ -84,6 +84,8 @@ func (w *World) unkept(n *Node, now Instant) (unkept map[ReservationID]string) {
 		}
 		closed := slices.IndexFunc(inTurn, func(m *Reservation) bool { return m.Maintenance && m.Start < r.End && start < m.End })
 		switch {
+		case n.Drained:
+			unkept[r.ID] = "node " + n.Name + " is drained"
 		case n.Lost:
 			unkept[r.ID] = "node " + n.Name + " is lost"
 		case closed >= 0:

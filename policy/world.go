@@ -82,10 +82,10 @@ type Node struct {
 	Name     string
 	Capacity Resources // counts healthy GPUs only
 	GPUs     []string  // the healthy ones' UUIDs, in the order in which they are given out
-	// Lost nodes, which here includes drained ones, take no jobs and no reservations.
-	Lost         bool
-	Attempts     []*Attempt     // by ID
-	Reservations []*Reservation // by start, then ID
+	// Lost nodes take no jobs and no reservations. That includes those that are only Drained.
+	Lost, Drained bool
+	Attempts      []*Attempt     // by ID
+	Reservations  []*Reservation // by start, then ID
 }
 
 // Attempt is one run of a job. It holds its resources until the node reports it gone, even after

@@ -61,9 +61,13 @@ Negotiators and schedds are fully trusted.`,
 			who = units.Count(int(req.Uses), pki.RoleName(req.Role))
 		}
 		g.sayf("This invitation admits %s until %s. Keep it secret.", who, c.full(made.GetExpires()))
-		g.sayf("On the machine that is to join, with its own DIR and HOST:PORT, run:")
+		listen := " --listen 0.0.0.0:7620"
+		if req.Role == roostv1.Role_ROLE_STARTD {
+			listen = ""
+		}
+		g.sayf("On the machine that is to join, run:")
 		g.sayf("")
-		g.sayf("  roost join %s --state DIR --listen HOST:PORT --detach", made.GetInvitation())
+		g.sayf("  roost join %s%s --detach", made.GetInvitation(), listen)
 		return nil
 	})
 	return cmd

@@ -42,6 +42,7 @@ func (s *State) putNode(record *logv1.Node) {
 		s.world.Nodes = slices.Insert(s.world.Nodes, i, n.planned)
 	}
 	n.record = record
+	n.planned.Drained = record.Drained != "" && !record.Lost
 	n.planned.Lost, n.planned.GPUs = record.Lost || record.Removed || record.Drained != "", nil
 	if record.Removed {
 		m = &roostv1.Machine{}
