@@ -30,6 +30,7 @@ var measures = []measure{
 	{"throughput", throughput},
 	{"array", queueArray},
 	{"file", queueFile},
+	{"failover", failover},
 }
 
 func main() {

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -61,6 +62,21 @@ func (p *pool) run(stdout io.Writer, args ...string) (time.Duration, error) {
 
 // timed is run with the output thrown away.
 func (p *pool) timed(args ...string) (time.Duration, error) { return p.run(nil, args...) }
+
+// do is timed, where the time does not matter.
+func (p *pool) do(args ...string) error {
+	_, err := p.timed(args...)
+	return err
+}
+
+// decode reads what a command prints with --json.
+func (p *pool) decode(into any, args ...string) error {
+	text, err := p.output(append(args, "--json")...)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(text), into)
+}
 
 // output returns what roost prints.
 func (p *pool) output(args ...string) (string, error) {

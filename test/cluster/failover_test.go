@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"strings"
 	"syscall"
 	"testing"
 
@@ -48,9 +47,7 @@ func TestJobsAndReservationsOutliveTheLeader(t *testing.T) {
 	first.WriteFile("release", "")
 	first.Run("wait", "1")
 	for _, id := range []string{"1.0", "1.1", "1.2"} {
-		if starts := strings.Fields(first.ReadFile("starts." + id)); len(starts) != 1 {
-			t.Errorf("job %s started %d times", id, len(starts))
-		}
+		startedOnce(t, first, id)
 	}
 }
 

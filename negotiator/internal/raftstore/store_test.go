@@ -76,12 +76,12 @@ func TestAWrongHeaderIsDamage(t *testing.T) {
 	}
 }
 
-func TestAGapIsDamage(t *testing.T) {
+func TestAGapIsReported(t *testing.T) {
 	path := sample(t)
 	s, err := Open(path)
 	check(t, err)
 	check(t, errors.Join(s.DeleteRange(2, 2), s.Close()))
-	if _, err := Verify(path); err == nil || !strings.Contains(err.Error(), "entry 3 follows entry 1") {
-		t.Errorf("Verify: %v", err)
+	if c, err := Verify(path); err != nil || !c.Gap || c.First != 3 {
+		t.Errorf("Verify: %+v, %v", c, err)
 	}
 }

@@ -52,3 +52,5 @@ hooks:
   - events: [job-evicted, reservation-warning]
     command: notify
   - webhook: chat
+
+lease: 5m

@@ -2,27 +2,17 @@ package pool
 
 import (
 	"cmp"
-	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
+
+	"github.com/roost-sched/roost/test/internal/loopback"
 )
-
-var addressesTaken atomic.Int32
-
-// NewAddress returns a loopback address at which nothing else listens, now or later: the host is
-// made of this process's id, and the port lies below those that the kernel hands out.
-func NewAddress() string {
-	pid := os.Getpid()
-	return fmt.Sprintf("127.%d.%d.%d:%d", 64+pid>>16&63, pid>>8&255, pid&255, 10000+addressesTaken.Add(1))
-}
 
 // Found starts a pool that others can join, as the negotiator node1.
 func (p *Pool) Found(flags ...string) *Pool {
 	p.t.Helper()
-	p.Name, p.Listen = "node1", NewAddress()
+	p.Name, p.Listen = "node1", loopback.NewAddress()
 	p.Up(append(append(p.Flags(), "--name", p.Name, "--listen", p.Listen, "--allow-system-users"), flags...)...)
 	return p
 }
@@ -31,7 +21,7 @@ func (p *Pool) Found(flags ...string) *Pool {
 // users and options, and a state directory of its own.
 func (p *Pool) Machine(name string) *Pool {
 	machine, operator := *p, *p.User
-	machine.Name, machine.Listen, machine.State = name, NewAddress(), filepath.Join(p.Dir, name+".state")
+	machine.Name, machine.Listen, machine.State = name, loopback.NewAddress(), filepath.Join(p.Dir, name+".state")
 	machine.User, operator.pool = &operator, &machine
 	p.t.Cleanup(func() {
 		defer machine.reportLogs()
