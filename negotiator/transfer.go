@@ -12,6 +12,7 @@ import (
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/streams"
 	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
@@ -77,6 +78,12 @@ func (c *carrier) Transfer(node transferv1.TransferService_TransferServer) error
 	if plan := order.Plan; len(plan.Required)+len(plan.Optional) == 0 {
 		p.done.Store(true)
 		return node.Send(&transferv1.TransferResponse{Plan: plan})
+	}
+	if first.Outputs {
+		// On a full disk this fails, and the outputs should move all the same.
+		if out, _ := t.decide(func(d *decide.Decision) error { d.Deliver(first.Attempt); return nil }); out.committed {
+			nudge(t.kick)
+		}
 	}
 	err = t.meetHome(ctx, home, order, func(schedd transferv1.HomeService_ServeServer) error {
 		if err := node.Send(&transferv1.TransferResponse{Plan: order.Plan}); err != nil {
@@ -162,7 +169,7 @@ func (t *term) whyTransferring(attempt uint64, private bool) string {
 	}
 	moving, waiting := " Its inputs are being copied to the node", " It waits for its inputs"
 	if p.outputs {
-		moving, waiting = " It has exited, and its outputs are being copied back", " It has exited, and its outputs wait on the node"
+		moving, waiting = " Its outputs are being copied back", " Its outputs wait on the node"
 	}
 	switch fault := p.fault.Load(); {
 	case fault == nil:

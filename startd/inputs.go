@@ -155,7 +155,8 @@ func (g *stager) fetch(ctx context.Context, attempt *nodev1.Attempt) *nodev1.Res
 		case fault != nil && !fault.Passing && fault.Remote:
 			return discard(&nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, Cause: fault.Cause, Detail: fault.Detail})
 		case fault != nil && !fault.Passing:
-			return discard(g.nodeFault(fault.Cause, fault))
+			// Not the node's fault, or one job with inputs too large for any disk would drain node after node.
+			return discard(&nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_NOT_BEGUN, Cause: "on node " + g.node.machine.GetName() + ", " + fault.Cause})
 		case time.Since(heard) > inputPatience:
 			cause := status.Convert(err).Message()
 			if fault != nil {

@@ -278,7 +278,9 @@ func (d *Decision) changeReservation(id uint64) *logv1.Reservation {
 
 // inside lists the jobs that run inside a reservation.
 func (d *Decision) inside(r *logv1.Reservation) []*logv1.Block {
-	return slices.DeleteFunc(d.s.AttemptsOn(r.Node), func(b *logv1.Block) bool { return b.Status.Attempt.Reservation != r.Id })
+	return slices.DeleteFunc(d.s.AttemptsOn(r.Node), func(b *logv1.Block) bool {
+		return b.Status.Attempt.Reservation != r.Id || b.Status.Attempt.Delivering
+	})
 }
 
 func (d *Decision) describe(r *logv1.Reservation) string {

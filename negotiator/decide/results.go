@@ -43,6 +43,14 @@ func (d *Decision) Results(reports []Report) {
 	}
 }
 
+// Deliver frees what an attempt holds. Its node has seen it exit, and has yet to deliver its outputs.
+func (d *Decision) Deliver(attempt uint64) {
+	if b := d.s.Attempt(attempt); b != nil && !b.Status.Attempt.Delivering {
+		next := d.change(b)
+		next.Attempt.Delivering, next.Reason = true, "delivering its outputs"
+	}
+}
+
 // Warn passes on a node's warning about one of its attempts.
 func (d *Decision) Warn(node string, w *nodev1.Warning) {
 	if b := d.s.Attempt(w.Attempt); b != nil && b.Status.Attempt.Node == node {

@@ -27,7 +27,7 @@ func Status(s *state.State, starters decide.Starters) *roostv1.GetStatusResponse
 			continue
 		case record.Lost || !starters.Online(n.Name):
 			node.State = roostv1.NodeState_NODE_STATE_LOST
-		case record.Drained != "" && len(n.Attempts) > 0:
+		case record.Drained != "" && len(s.AttemptsOn(n.Name)) > 0:
 			node.State = roostv1.NodeState_NODE_STATE_DRAINING
 		case record.Drained != "":
 			node.State = roostv1.NodeState_NODE_STATE_DRAINED

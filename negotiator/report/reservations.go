@@ -26,7 +26,7 @@ func Reservations(s *state.State, req *roostv1.ListReservationsRequest, now poli
 func Reservation(s *state.State, r *logv1.Reservation, now policy.Instant) *roostv1.Reservation {
 	place := &roostv1.Placement{Node: r.Node, Simulated: slices.ContainsFunc(s.Node(r.Node).Machine.Gpus, (*roostv1.Gpu).GetSimulated)}
 	for _, b := range s.AttemptsOn(r.Node) {
-		if a := b.Status.Attempt; a.Reservation == r.Id {
+		if a := b.Status.Attempt; a.Reservation == r.Id && !a.Delivering {
 			place.GpuUuids = append(place.GpuUuids, a.GpuUuids...)
 		}
 	}

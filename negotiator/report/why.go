@@ -58,6 +58,9 @@ func whyRunning(w *policy.World, b *logv1.Block, now policy.Instant) string {
 	a := b.Status.Attempt
 	clock := func(t int64) string { return w.Clock(policy.Instant(t), now) }
 	text := fmt.Sprintf("It started at %s on %s", clock(a.StartedAt), a.Node)
+	if a.Delivering {
+		return text + ", and has exited."
+	}
 	if state.Stopping(a) {
 		return fmt.Sprintf("%s, and is being stopped (%s): it is killed at %s.", text, a.Stop.Reason, clock(a.Stop.KillAt))
 	}

@@ -88,7 +88,9 @@ func (s *State) update(b *logv1.Block, fx *Effects) {
 	switch {
 	case Running(b) && Running(old):
 		fx.Restopped = append(fx.Restopped, b)
-		if b.Status.Attempt.Reservation != old.Status.Attempt.Reservation {
+		if b.Status.Attempt.Delivering && !old.Status.Attempt.Delivering {
+			s.world.Ledger.Drop(sub.Owner, s.at, charged(sub, old))
+		} else if b.Status.Attempt.Reservation != old.Status.Attempt.Reservation {
 			s.world.Ledger.Drop(sub.Owner, s.at, inside(b))
 		}
 	case Running(b):
@@ -132,6 +134,9 @@ func (s *State) exited(sub *Submission, old, b *logv1.Block) {
 
 // charged leaves out what an attempt takes from a reservation, whose owner pays for that.
 func charged(sub *Submission, b *logv1.Block) policy.Resources {
+	if b.Status.Attempt.Delivering {
+		return policy.Resources{}
+	}
 	return Shape(sub.Submission, b).Need.Minus(inside(b))
 }
 
@@ -154,6 +159,10 @@ func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
 		return
 	}
 	a := b.Status.Attempt
+	if a.Delivering {
+		s.attempts[a.Id], s.nodes[a.Node].delivering[a.Id] = b, true
+		return
+	}
 	planned := &policy.Attempt{
 		ID: a.Id, Job: JobID(b), Owner: sub.Owner, Shape: Shape(sub.Submission, b), GPUs: a.GpuUuids,
 		Start: policy.Instant(a.StartedAt), KillAt: policy.Forever, Stopping: Stopping(a),

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/roost-sched/roost/policy"
@@ -12,6 +13,8 @@ import (
 type node struct {
 	record  *logv1.Node
 	planned *policy.Node
+	// delivering holds the attempts that the planner no longer sees.
+	delivering map[uint64]bool
 }
 
 // Node returns a node's record, or nil.
@@ -22,11 +25,14 @@ func (s *State) Node(name string) *logv1.Node {
 	return nil
 }
 
-// AttemptsOn lists the jobs that run on a node, oldest first.
+// AttemptsOn lists the jobs that run on a node, oldest first, and then those that deliver their outputs.
 func (s *State) AttemptsOn(name string) (running []*logv1.Block) {
 	if n := s.nodes[name]; n != nil {
 		for _, a := range n.planned.Attempts {
 			running = append(running, s.attempts[a.ID])
+		}
+		for _, id := range slices.Sorted(maps.Keys(n.delivering)) {
+			running = append(running, s.attempts[id])
 		}
 	}
 	return running
@@ -36,7 +42,7 @@ func (s *State) putNode(record *logv1.Node) {
 	m := record.Machine
 	n := s.nodes[m.Name]
 	if n == nil {
-		n = &node{planned: &policy.Node{Name: m.Name}}
+		n = &node{planned: &policy.Node{Name: m.Name}, delivering: map[uint64]bool{}}
 		s.nodes[m.Name] = n
 		i, _ := slices.BinarySearchFunc(s.world.Nodes, m.Name, func(n *policy.Node, name string) int { return cmp.Compare(n.Name, name) })
 		s.world.Nodes = slices.Insert(s.world.Nodes, i, n.planned)
@@ -64,6 +70,10 @@ func (n *node) add(a *policy.Attempt) {
 }
 
 func (n *node) remove(id uint64) {
+	if n.delivering[id] {
+		delete(n.delivering, id)
+		return
+	}
 	i := n.find(id)
 	n.planned.Attempts = slices.Delete(n.planned.Attempts, i, i+1)
 }

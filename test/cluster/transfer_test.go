@@ -136,6 +136,31 @@ func TestOutputsWaitForTheSubmittingMachine(t *testing.T) {
 	awaitNoScratch(t, node)
 }
 
+func TestOutputsThatWaitHoldNoGPU(t *testing.T) {
+	t.Parallel()
+	leader, home, _ := apart(t)
+	id := home.Script(gated+"echo kept >out", "--gpus", "1", "--transfer-out", "out")
+	home.AwaitFile("running")
+	next := leader.Submit("--gpus", "1", "--", "true")
+	home.Kill()
+	home.WriteFile("release", "")
+	leader.Run("wait", next)
+
+	leader.Down()
+	leader.Up()
+	leader.Run("run", "--gpus", "1", "true")
+	if job := leader.Job(id); job.State != "running" || job.Reason != "delivering its outputs" {
+		t.Errorf("the job is %+v", job)
+	}
+	leader.Run("node", "drain", "node2")
+	leader.AwaitNode("node2", "draining")
+	home.Up()
+	home.Run("wait", id)
+	if got := home.ReadFile("out"); got != "kept\n" {
+		t.Errorf("the output is %q", got)
+	}
+}
+
 func TestStopsReachAJobThatWaitsForItsInputs(t *testing.T) {
 	t.Parallel()
 	leader, home, node := apart(t)

@@ -1351,7 +1351,9 @@ type Attempt struct {
 	// It was its owner's aged job.
 	Aged bool `protobuf:"varint,13,opt,name=aged" json:"aged,omitempty"`
 	// It is a session that got less time than it asked for.
-	Shortened     bool `protobuf:"varint,14,opt,name=shortened" json:"shortened,omitempty"`
+	Shortened bool `protobuf:"varint,14,opt,name=shortened" json:"shortened,omitempty"`
+	// Its processes are gone and its outputs are on their way, so it holds no part of the node.
+	Delivering    bool `protobuf:"varint,20,opt,name=delivering" json:"delivering,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1480,6 +1482,13 @@ func (x *Attempt) GetAged() bool {
 func (x *Attempt) GetShortened() bool {
 	if x != nil {
 		return x.Shortened
+	}
+	return false
+}
+
+func (x *Attempt) GetDelivering() bool {
+	if x != nil {
+		return x.Delivering
 	}
 	return false
 }
@@ -2362,7 +2371,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
 	"admin_hold\x18\x0f \x01(\bR\tadminHold\x12\x1f\n" +
 	"\voutput_node\x18\x10 \x01(\tR\n" +
-	"outputNode\"\x9b\x03\n" +
+	"outputNode\"\xbb\x03\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1d\n" +
@@ -2381,7 +2390,10 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"insideCpus\x12*\n" +
 	"\x11inside_memory_mib\x18\f \x01(\x04R\x0finsideMemoryMib\x12\x12\n" +
 	"\x04aged\x18\r \x01(\bR\x04aged\x12\x1c\n" +
-	"\tshortened\x18\x0e \x01(\bR\tshortened\"\x7f\n" +
+	"\tshortened\x18\x0e \x01(\bR\tshortened\x12\x1e\n" +
+	"\n" +
+	"delivering\x18\x14 \x01(\bR\n" +
+	"delivering\"\x7f\n" +
 	"\x04Stop\x12)\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x13.roost.log.v1.CauseR\x05cause\x12\x1b\n" +
 	"\tsignal_at\x18\x02 \x01(\x03R\bsignalAt\x12\x17\n" +
