@@ -1,6 +1,7 @@
 package negotiator
 
 import (
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -10,6 +11,7 @@ import (
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 )
@@ -79,7 +81,7 @@ func (t *term) renew(node string, l *link) error {
 
 // watchNodes gives up on silent nodes, and then on their jobs, until the term ends.
 func (t *term) watchNodes() {
-	began := time.Now()
+	began, fenced := time.Now(), false
 	for every := time.Duration(0); await(t.ctx, time.After(every)); {
 		var out outcome
 		_ = t.attempt("watching the nodes", func() (err error) { // the next round tries again
@@ -96,10 +98,34 @@ func (t *term) watchNodes() {
 			})
 			return err
 		})
+		if !fenced && t.outlasted(time.Since(began)) {
+			fenced = t.attempt("fencing an earlier epoch", func() error {
+				_, err := t.decide(func(d *decide.Decision) error { d.Fenced(); return nil })
+				return err
+			}) == nil
+			nudge(t.kick)
+		}
 		if every = max(every, 100*time.Millisecond); out.committed {
 			nudge(t.kick)
 		}
 	}
+}
+
+// outlasted reports whether every attempt of an earlier epoch must be gone, now that this term has
+// led for a while. The state cannot say which there were, so each node has to.
+func (t *term) outlasted(led time.Duration) (gone bool) {
+	t.read(func(s *state.State) {
+		gone = !slices.ContainsFunc(s.World().Nodes, func(n *policy.Node) bool {
+			lease := time.Duration(s.Node(n.Name).Lease)
+			if lease == 0 || t.link(n.Name).clean() {
+				return false
+			} else if lease == limits.Duration {
+				lease = 0 // a lone box is either this machine or gone, and waiting would not stop its jobs
+			}
+			return led <= lease+s.Policy().Batch.Grace+margin(lease)
+		})
+	})
+	return gone
 }
 
 func (t *term) judgeSilence(d *decide.Decision, n *logv1.Node, silence time.Duration) {

@@ -2,6 +2,7 @@ package negotiator
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,8 @@ type link struct {
 	// Each order is made as it is sent, because its times count from then.
 	orders []func() *nodev1.ConnectResponse
 	ready  chan struct{}
+	// strays are the attempts that the node has and the state has not, until their results come.
+	strays []uint64
 }
 
 // link returns the way to a node, or nil. t may be nil.
@@ -34,6 +37,22 @@ func (t *term) link(node string) *link {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return t.links[node]
+}
+
+func (l *link) ended(attempt uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.strays = slices.DeleteFunc(l.strays, func(id uint64) bool { return id == attempt })
+}
+
+// clean reports whether the node is connected, and runs nothing that the state does not know.
+func (l *link) clean() bool {
+	if l == nil {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.strays) == 0
 }
 
 // order queues an order. With no link it does nothing: the node is put right when it connects.

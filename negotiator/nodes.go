@@ -58,6 +58,7 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 				return
 			}
 			if result := m.GetResult(); result != nil {
+				l.ended(result.Attempt)
 				t.report(decide.Report{Node: name, Result: result})
 			} else if m.GetRenew() != nil {
 				if err := t.renew(name, l); err != nil {
@@ -102,6 +103,8 @@ func (t *term) admit(who member, hello *nodev1.Hello, l *link) error {
 			a := &logv1.Attempt{Id: id, Stop: &logv1.Stop{Cause: logv1.Cause_CAUSE_REMOVAL, Reason: "the pool no longer knows this job"}}
 			if i := slices.IndexFunc(running, func(b *logv1.Block) bool { return b.Status.Attempt.Id == id }); i >= 0 {
 				a = running[i].Status.Attempt
+			} else {
+				l.strays = append(l.strays, id) // nobody else has l yet
 			}
 			l.setStop(s.Policy(), a)
 		}

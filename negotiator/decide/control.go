@@ -88,7 +88,7 @@ func (d *Decision) holdJobs(caller *roostv1.Caller, b *logv1.Block) {
 	reason := "held by " + caller.Name
 	byAdmin := caller.Name != d.s.Submission(b.Cluster).Owner
 	cause := b.Status.Attempt.GetStop().GetCause()
-	if already := b.Status.State == held || cause == logv1.Cause_CAUSE_HOLD; cause == logv1.Cause_CAUSE_REMOVAL ||
+	if already := b.Status.State == held && !b.Status.ReleaseDue || cause == logv1.Cause_CAUSE_HOLD; cause == logv1.Cause_CAUSE_REMOVAL ||
 		already && (b.Status.AdminHold || !byAdmin) {
 		return
 	}
@@ -97,7 +97,7 @@ func (d *Decision) holdJobs(caller *roostv1.Caller, b *logv1.Block) {
 		return
 	}
 	next := d.change(b)
-	next.AdminHold = byAdmin
+	next.AdminHold, next.ReleaseDue = byAdmin, false
 	d.hold(b, next, reason)
 }
 
@@ -112,9 +112,13 @@ func (d *Decision) releaseJobs(caller *roostv1.Caller, b *logv1.Block) error {
 	next := d.change(b)
 	next.AdminHold, next.Evictions, next.LongGap = false, 0, false
 	next.QueuedAt = int64(d.now) // time on hold is no wait, and ages nothing
-	if stopping {
+	switch {
+	case stopping:
 		next.Attempt.Stop.Cause, next.Attempt.Stop.Reason = logv1.Cause_CAUSE_PREEMPTION, "held and released by "+caller.Name
-	} else {
+	case next.Unfenced:
+		next.ReleaseDue = true
+		next.Reason = "released by " + caller.Name + ", but an earlier run may still be going: it is queued once every node is back or past its lease"
+	default:
 		park(next, idle, "")
 	}
 	return nil

@@ -52,15 +52,24 @@ func TestOneRoundOfFaults(t *testing.T) {
 	}
 }
 
+func TestRestoreFencesEarlierAttempts(t *testing.T) {
+	needSandbox(t)
+	t.Parallel()
+	if out, err := chaos(t, pool.Binary(t), "-drill", "restore"); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
 func TestAttemptsOverlapWithoutFencing(t *testing.T) {
 	needSandbox(t)
+	t.Parallel()
 	roost := filepath.Join(t.TempDir(), "roost")
 	build := exec.Command("go", "build", "-buildvcs=false", "-tags", "nofence", "-o", roost, "./cmd/roost")
 	build.Dir = pool.Root(t)
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	out, err := chaos(t, roost, "-drill", "-dir", t.TempDir())
+	out, err := chaos(t, roost, "-drill", "cuts", "-dir", t.TempDir())
 	if err == nil || !strings.Contains(out, "VIOLATION "+check.Overlap) {
 		t.Fatalf("the checker found no overlap (%v):\n%s", err, out)
 	}

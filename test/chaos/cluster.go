@@ -47,23 +47,20 @@ func startCluster(ctx context.Context, o options) (*cluster, error) {
 			return nil, err
 		}
 		*group = append(*group, h)
-		args := []string{"up", "--policy", policy}
-		if i > 0 {
-			reply, err := c.negotiators[0].pool.Invite(ctx, &roostv1.InviteRequest{Role: role})
-			if err != nil {
-				return nil, err
-			}
-			args = []string{"join", reply.Invitation}
-		}
-		if args = append(args, "--name", name); i < negotiators {
-			args = append(args, "--listen", h.address+":7620")
+		if h.flags = []string{"--name", name}; i < negotiators {
+			h.flags = append(h.flags, "--listen", h.address+":7620")
 		}
 		if i == 0 || i >= negotiators {
-			args = append(args, "--fake-gpus", fmt.Sprint(gpusPerNode), "--cpus", "16", "--allow-system-users")
+			h.flags = append(h.flags, "--fake-gpus", fmt.Sprint(gpusPerNode), "--cpus", "16", "--allow-system-users")
 		} else {
-			args = append(args, "--no-jobs")
+			h.flags = append(h.flags, "--no-jobs")
 		}
-		if err = h.start(args...); err == nil && i < negotiators {
+		if i == 0 {
+			err = h.start(append([]string{"up", "--policy", policy}, h.flags...)...)
+		} else {
+			err = h.join(ctx, c.negotiators[0], role)
+		}
+		if err == nil && i < negotiators {
 			err = h.dial(ctx)
 		}
 		if err != nil {

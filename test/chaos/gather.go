@@ -12,13 +12,14 @@ import (
 	"github.com/roost-sched/roost/test/chaos/record"
 )
 
-// drain waits until a healed pool has run all its jobs, and removes what a burst has left held.
+// drain waits until a healed pool has run all its jobs, and removes what a burst has left held,
+// which are the only held jobs without a GPU.
 func (l *load) drain(ctx context.Context) error {
 	pool := l.negotiators[0].pool
 	return poll(ctx, "the queue to drain", func() bool {
 		empty := true
 		for job, err := range pool.Jobs(ctx, &roostv1.ListJobsRequest{Scope: roostv1.JobScope_JOB_SCOPE_QUEUE}) {
-			if empty = false; err == nil && job.State == roostv1.JobState_JOB_STATE_HELD && job.Attempts == 0 {
+			if empty = false; err == nil && job.State == roostv1.JobState_JOB_STATE_HELD && job.Terms.Gpus == 0 && job.Attempts == 0 {
 				l.jobs[job.Terms.Name].RemovalAsked = true
 				_ = l.remove(ctx, pool, &check.Job{ID: job.Cluster}) // the next look finds it again
 			}

@@ -13,12 +13,14 @@ import (
 
 	"github.com/roost-sched/roost/client"
 	"github.com/roost-sched/roost/internal/statedir"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
 // host is one machine of the cluster.
 type host struct {
 	name, address, state string
 	roost                string
+	flags                []string // of its first start
 	log                  *os.File
 	// pool is the way to its schedd, if it has one.
 	pool *client.Client
@@ -68,6 +70,14 @@ func (h *host) start(args ...string) error {
 	defer h.mu.Unlock()
 	h.daemon = d
 	return nil
+}
+
+func (h *host) join(ctx context.Context, through *host, role roostv1.Role) error {
+	reply, err := through.pool.Invite(ctx, &roostv1.InviteRequest{Role: role})
+	if err != nil {
+		return err
+	}
+	return h.start(append([]string{"join", reply.Invitation}, h.flags...)...)
 }
 
 func (h *host) current() *daemon {

@@ -23,6 +23,8 @@ const (
 	backlog = 40
 	// burstSize is more entries than a negotiator keeps behind a snapshot.
 	burstSize = 1100
+	// occupants take a quarter of the GPUs. A drill has twice that, so any node's jobs have somewhere to go.
+	occupants = (1 + startds) * gpusPerNode / 4
 	// endless outlasts any drill, whose jobs end when record.Finish appears.
 	endless = 10 * time.Minute
 )
@@ -115,6 +117,16 @@ func (l *load) remove(ctx context.Context, pool *client.Client, jobs ...*check.J
 	}
 	for _, j := range jobs {
 		j.RemovedAt = record.Now()
+	}
+	return nil
+}
+
+// occupy submits endless jobs that ignore SIGTERM.
+func (l *load) occupy(ctx context.Context, hold bool) error {
+	for range occupants {
+		if _, err := l.submit(ctx, l.negotiators[0].pool, endless, 1, true, hold); err != nil {
+			return err
+		}
 	}
 	return nil
 }

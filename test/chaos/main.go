@@ -14,7 +14,7 @@ type options struct {
 	roost, job, dir string
 	seed            uint64
 	faults          int
-	drill           bool
+	drill           string
 }
 
 func main() {
@@ -24,7 +24,7 @@ func main() {
 	flag.StringVar(&o.dir, "dir", "", "keep the logs and records in this empty `directory` (default: a temporary one, kept on failure)")
 	flag.Uint64Var(&o.seed, "seed", 1, "the seed of the faults and the load")
 	flag.IntVar(&o.faults, "faults", 500, "how many faults to inject")
-	flag.BoolVar(&o.drill, "drill", false, "in place of random faults, cut off each startd in turn while endless jobs run")
+	flag.StringVar(&o.drill, "drill", "", "in place of random faults, play a fixed `story`: cuts or restore")
 	flag.Parse()
 	var err error
 	if os.Getenv(insideVariable) == "" {

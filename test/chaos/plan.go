@@ -104,8 +104,8 @@ func plan(seed uint64, count int) []fault {
 	return faults
 }
 
-// drill cuts off each startd in turn: long enough to be lost, and for its jobs to be stopped.
-func drill() (faults []fault) {
+// cuts isolates each startd in turn: long enough to be lost, and for its jobs to be stopped.
+func cuts() (faults []fault) {
 	for i := range startds {
 		faults = append(faults, fault{kind: kind{isolate, startd}, after: lease, length: lease, pick: i})
 	}

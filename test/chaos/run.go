@@ -51,20 +51,29 @@ func run(ctx context.Context, o options) error {
 		}
 	})
 
-	loading, stopLoading := context.WithCancel(ctx)
-	faults := plan(o.seed, o.faults)
-	if o.drill {
-		faults = drill()
-		if err := l.occupy(ctx); err != nil {
-			fail(err)
-		}
-	} else {
+	in := &injector{cluster: c, load: l, tally: t, log: timeline, fail: fail}
+	what := o.drill + " drill"
+	switch o.drill {
+	case "":
+		what = fmt.Sprintf("%d faults with seed %d", o.faults, o.seed)
+		fmt.Println("injecting", what)
+		loading, stopLoading := context.WithCancel(ctx)
 		l.requests.Go(func() { l.steady(ctx, loading, o.seed) })
+		in.inject(ctx, plan(o.seed, o.faults))
+		stopLoading()
+		l.requests.Wait()
+	case "cuts":
+		if err = errors.Join(l.occupy(ctx, false), l.occupy(ctx, false)); err == nil {
+			in.inject(ctx, cuts())
+		}
+	case "restore":
+		err = in.restore(ctx)
+	default:
+		err = fmt.Errorf("there is no drill %q", o.drill)
 	}
-	fmt.Printf("seed %d: injecting %d faults\n", o.seed, len(faults))
-	(&injector{cluster: c, load: l, tally: t, log: timeline, fail: fail}).inject(ctx, faults)
-	stopLoading()
-	l.requests.Wait()
+	if err != nil {
+		fail(err)
+	}
 
 	err = context.Cause(ctx)
 	if err == nil {
@@ -91,18 +100,8 @@ func run(ctx context.Context, o options) error {
 		err = errors.New("the run proves nothing: no job ran, or no state was compared")
 	}
 	if len(violations) > 0 || err != nil {
-		return errors.Join(fmt.Errorf("%d violations with seed %d", len(violations), o.seed), err)
+		return errors.Join(fmt.Errorf("%s: %d violations", what, len(violations)), err)
 	}
-	fmt.Printf("\nno violation in %d faults, in %s\n", len(faults), time.Since(began).Round(time.Second))
-	return nil
-}
-
-// occupy fills half the GPUs with endless jobs, so that any node's jobs have somewhere else to go.
-func (l *load) occupy(ctx context.Context) error {
-	for range len(l.nodes()) * gpusPerNode / 2 {
-		if _, err := l.submit(ctx, l.negotiators[0].pool, endless, 1, true, false); err != nil {
-			return err
-		}
-	}
+	fmt.Printf("\n%s: no violation, in %s\n", what, time.Since(began).Round(time.Second))
 	return nil
 }

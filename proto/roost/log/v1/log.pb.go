@@ -1183,7 +1183,11 @@ type Status struct {
 	// An admin held it, so its owner cannot release it.
 	AdminHold bool `protobuf:"varint,15,opt,name=admin_hold,json=adminHold" json:"admin_hold,omitempty"`
 	// The node that last started it, and so has its output.
-	OutputNode    string `protobuf:"bytes,16,opt,name=output_node,json=outputNode" json:"output_node,omitempty"`
+	OutputNode string `protobuf:"bytes,16,opt,name=output_node,json=outputNode" json:"output_node,omitempty"`
+	// It is held from an earlier epoch, whose attempts may still be running.
+	Unfenced bool `protobuf:"varint,17,opt,name=unfenced" json:"unfenced,omitempty"`
+	// It was released while unfenced, and becomes idle when that ends.
+	ReleaseDue    bool `protobuf:"varint,18,opt,name=release_due,json=releaseDue" json:"release_due,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1328,6 +1332,20 @@ func (x *Status) GetOutputNode() string {
 		return x.OutputNode
 	}
 	return ""
+}
+
+func (x *Status) GetUnfenced() bool {
+	if x != nil {
+		return x.Unfenced
+	}
+	return false
+}
+
+func (x *Status) GetReleaseDue() bool {
+	if x != nil {
+		return x.ReleaseDue
+	}
+	return false
 }
 
 type Attempt struct {
@@ -2342,7 +2360,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x05terms\x18\x04 \x01(\v2\x0f.roost.v1.TermsR\x05terms\x12,\n" +
 	"\x06status\x18\x05 \x01(\v2\x14.roost.log.v1.StatusR\x06status\x12\x1f\n" +
 	"\vended_index\x18\x06 \x01(\x04R\n" +
-	"endedIndex\"\xff\x03\n" +
+	"endedIndex\"\xbc\x04\n" +
 	"\x06Status\x12(\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x12.roost.v1.JobStateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12%\n" +
@@ -2362,7 +2380,10 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
 	"admin_hold\x18\x0f \x01(\bR\tadminHold\x12\x1f\n" +
 	"\voutput_node\x18\x10 \x01(\tR\n" +
-	"outputNode\"\x9b\x03\n" +
+	"outputNode\x12\x1a\n" +
+	"\bunfenced\x18\x11 \x01(\bR\bunfenced\x12\x1f\n" +
+	"\vrelease_due\x18\x12 \x01(\bR\n" +
+	"releaseDue\"\x9b\x03\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1d\n" +
