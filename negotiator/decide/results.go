@@ -110,12 +110,13 @@ func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
 		d.interrupted(b, next, "node "+a.Node+" could not start it: "+r.Cause)
 	case nodev1.Outcome_OUTCOME_NOT_BEGUN:
 		next.Attempts--
-		if a.Stop.GetCause() == logv1.Cause_CAUSE_TIME_LIMIT && d.signalled(a) {
+		switch {
+		case a.Stop.GetCause() == logv1.Cause_CAUSE_TIME_LIMIT && d.signalled(a):
 			d.end(b, next, failed, "its time limit passed before it could be launched: "+cmp.Or(r.Cause, "is one of its files a FIFO, or on a hung mount?"))
-		} else if r.Cause != "" && !d.signalled(a) {
+		case r.Cause != "" && !d.signalled(a):
 			next.RetryAt = int64(d.now.Add(absentInputsDelay))
 			d.interrupted(b, next, r.Cause)
-		} else {
+		default:
 			d.interrupted(b, next, "it was stopped before it began")
 		}
 	case nodev1.Outcome_OUTCOME_LEASE_EXPIRED:

@@ -18,13 +18,11 @@ func apart(t *testing.T) (leader, home, node *pool.Pool) {
 	return leader, leader.Add("schedd", "home"), leader.Add("startd", "node2")
 }
 
-func awaitWhy(t *testing.T, u *pool.User, id, phrase string) (why pool.Result) {
+func awaitWhy(t *testing.T, u *pool.User, id, phrase string) {
 	t.Helper()
 	pool.Eventually(t, "why to say "+phrase, func() bool {
-		why = u.Try("why", id)
-		return strings.Contains(why.Stdout, phrase)
+		return strings.Contains(u.Try("why", id).Stdout, phrase)
 	})
-	return why
 }
 
 func awaitNoScratch(t *testing.T, node *pool.Pool) {
