@@ -219,6 +219,34 @@ func TestRestoreReplacesAnOlderHistoryOnly(t *testing.T) {
 	}
 }
 
+// After a restore fails, as on a full disk, another leader may send entries in place of a snapshot.
+func TestHalfARestoreIsNotBuiltOn(t *testing.T) {
+	source, s := fresh(t), fresh(t)
+	finish(source, 1, "A=1")
+	snapshot, err := source.Snapshot(4)
+	check(t, err)
+	var stream bytes.Buffer
+	check(t, snapshot.Write(&stream))
+	snapshot.Release()
+	finish(s, 1, "A=1")
+	check(t, s.Flush())
+	if s.Restore(4, bufio.NewReader(bytes.NewReader(stream.Bytes()[:stream.Len()-1]))) == nil {
+		t.Fatal("a snapshot that was cut short is restored")
+	}
+
+	finish(s, 5, "B=1")
+	if s.Flush() == nil {
+		t.Errorf("a history that has lost its jobs claims to cover entry %d", s.Applied())
+	}
+	if clusters, err := s.Clusters(); err == nil {
+		t.Errorf("it lists %v as if that were all", clusters)
+	}
+	check(t, s.Restore(4, bufio.NewReader(&stream)))
+	finish(s, 5, "B=1")
+	check(t, s.Flush())
+	wantClusters(t, s, 1, 5)
+}
+
 func TestDamageDoesNotSpreadToASnapshot(t *testing.T) {
 	s := fresh(t)
 	check(t, s.update(func(tx *bbolt.Tx) error { return bucket(tx, bucketJobs).Put(jobKey(1, 0), []byte("rotten")) }))

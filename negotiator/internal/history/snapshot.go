@@ -71,6 +71,7 @@ func (s *Store) Restore(index uint64, r *bufio.Reader) error {
 	s.pending = nil
 	s.mu.Unlock()
 	s.applied.Store(0)
+	s.torn.Store(true)
 	if err := s.update(clearAll); err != nil {
 		return err
 	}
@@ -97,5 +98,6 @@ func (s *Store) Restore(index uint64, r *bufio.Reader) error {
 		}
 	}
 	s.applied.Store(index)
+	s.torn.Store(false)
 	return nil
 }

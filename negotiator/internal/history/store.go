@@ -19,11 +19,15 @@ import (
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 )
 
+var errTorn = errors.New("a snapshot could not be loaded into the history: make room on this negotiator's disk, and restart it")
+
 // Store is safe for concurrent use.
 type Store struct {
 	db      *bbolt.DB
 	applied atomic.Uint64
 	size    atomic.Int64
+	// torn is set from when a restore begins until one succeeds.
+	torn atomic.Bool
 	// Dirty receives when there is something to Flush.
 	Dirty chan struct{}
 
@@ -85,6 +89,9 @@ func (s *Store) open(index uint64) *batch {
 func (s *Store) Flush() error {
 	s.flushing.Lock()
 	defer s.flushing.Unlock()
+	if s.torn.Load() {
+		return errTorn // a write would mark the file as covering all that it has lost
+	}
 	s.mu.Lock()
 	batches := s.pending
 	for _, b := range batches {
@@ -122,6 +129,9 @@ func (s *Store) update(f func(*bbolt.Tx) error) error {
 }
 
 func (s *Store) view(f func(*bbolt.Tx) error) error {
+	if s.torn.Load() {
+		return errTorn
+	}
 	return boltfile.Guard(s.db.Path(), func() error {
 		err := s.db.View(f)
 		if err == nil || errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
