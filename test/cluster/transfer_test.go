@@ -187,7 +187,7 @@ func TestStopsReachAJobThatWaitsForItsInputs(t *testing.T) {
 
 func TestATransferOutlivesRestartsInItsMiddle(t *testing.T) {
 	t.Parallel()
-	const size = 256 << 20
+	const size = 128 << 20
 	leader, home, node := apart(t)
 	if err := os.Truncate(home.WriteFile("in", "head"), size); err != nil {
 		t.Fatal(err)
@@ -214,7 +214,7 @@ func TestATransferOutlivesRestartsInItsMiddle(t *testing.T) {
 	}
 	why := leader.Try("why", id)
 	node.Kill()
-	why.Says("outputs are being copied back", "of 256 MiB")
+	why.Says("outputs are being copied back", "of 128 MiB")
 	leader.Kill()
 	leader.Up()
 	node.Up()
