@@ -35,8 +35,8 @@ func (h *host) fillDisk(ctx context.Context) (heal func() error, err error) {
 	return func() error { return resize(diskSize) }, err
 }
 
-// slowSyncs has strace delay each sync of a process. heal returns how many it delayed.
-func slowSyncs(ctx context.Context, pid int) (heal func() int, err error) {
+// slowSyncs has strace delay each sync of a process.
+func slowSyncs(ctx context.Context, pid int, t *tally) (heal func() error, err error) {
 	var trace bytes.Buffer
 	cmd := exec.Command("strace", "-f", "-qq", "-p", strconv.Itoa(pid), "-e", "trace=fsync,fdatasync", "-e", "signal=none",
 		"-e", fmt.Sprint("inject=fsync,fdatasync:delay_exit=", syncDelay.Microseconds()))
@@ -44,18 +44,21 @@ func slowSyncs(ctx context.Context, pid int) (heal func() int, err error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	heal = func() int {
+	heal = func() error {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // it has gone already if its process has
-		_ = cmd.Wait()
-		return bytes.Count(trace.Bytes(), []byte("(DELAYED)"))
+		err := cmd.Wait()
+		t.add(syncsDelayed, bytes.Count(trace.Bytes(), []byte("(DELAYED)")))
+		if _, signalled := errors.AsType[*exec.ExitError](err); signalled {
+			return nil
+		}
+		return err
 	}
 	err = poll(ctx, "strace to attach", func() bool {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 		return err != nil || !bytes.Contains(status, []byte("TracerPid:\t0\n"))
 	})
 	if err != nil {
-		heal()
-		return nil, errors.Join(err, errors.New(trace.String()))
+		return nil, errors.Join(err, heal(), errors.New(trace.String()))
 	}
 	return heal, nil
 }

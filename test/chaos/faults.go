@@ -7,9 +7,13 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/roost-sched/roost/test/chaos/record"
 )
+
+// ballast pads the submissions of a burst, so that they use up the room that a log keeps in reserve.
+const ballast = 4 << 10
 
 // injector carries out a plan.
 type injector struct {
@@ -69,7 +73,7 @@ func (in *injector) claim(ctx context.Context, f fault) (*host, int) {
 	}
 	for i := range candidates {
 		switch h := candidates[(f.pick+i)%len(candidates)]; {
-		case f.action == fillDisk && !h.full.CompareAndSwap(false, true):
+		case (f.action == fillDisk || f.action == starve) && !h.full.CompareAndSwap(false, true):
 		case !f.takesProcesses():
 			return h, 0
 		case h.busy.TryLock():
@@ -111,15 +115,20 @@ func (in *injector) strike(ctx context.Context, f fault, h *host, pid int) (heal
 		return cut(way{h, peer}, way{peer, h})
 	case cutOneWay:
 		return cut([]way{{from: h}, {to: h}}[f.variant%2])
-	case fillDisk:
+	case fillDisk, starve:
 		free, err := h.fillDisk(ctx)
+		if err == nil && f.action == starve {
+			// It may have just been elected, and then refuses the burst for as long as its disk is full.
+			ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+			defer cancel()
+			_ = in.outrun(ctx, h, ballast)
+		}
 		return func() error { defer h.full.Store(false); return free() }, err
 	case slowDisk:
-		detach, err := slowSyncs(ctx, pid)
-		return func() error { in.tally.add(syncsDelayed, detach()); return nil }, err
+		return slowSyncs(ctx, pid, in.tally)
 	default:
 		h.kill()
-		return func() error { return h.start("up") }, in.outrun(ctx, h)
+		return func() error { return h.start("up") }, in.outrun(ctx, h, 0)
 	}
 }
 
@@ -134,9 +143,9 @@ func awaitGone(ctx context.Context, jobs []int) error {
 }
 
 // outrun has the leader drop from its log the entries that a stopped follower needs next.
-func (in *injector) outrun(ctx context.Context, stopped *host) error {
+func (in *injector) outrun(ctx context.Context, stopped *host, padding int) error {
 	others := slices.DeleteFunc(slices.Clone(in.negotiators), func(h *host) bool { return h == stopped })
-	if err := in.load.burst(ctx, others[0].pool); err != nil {
+	if err := in.load.burst(ctx, others[0].pool, padding); err != nil {
 		return err
 	}
 	return poll(ctx, "a backup, which takes a snapshot", func() bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -77,30 +78,40 @@ func (l *load) use(ctx context.Context, pool *client.Client, random *rand.Rand) 
 		length = time.Duration(2000+random.IntN(6000)) * time.Millisecond
 	}
 	gpus := []uint32{0, 1, 1, 1, 1, 2}[random.IntN(6)]
-	j, err := l.submit(ctx, pool, length, gpus, random.IntN(3) == 0, false)
+	j, err := l.submit(ctx, pool, work{length: length, gpus: gpus, stubborn: random.IntN(3) == 0})
 	if err == nil && random.IntN(8) == 0 && pause(ctx, time.Duration(random.Int64N(int64(length)+1))) {
 		_ = l.remove(ctx, l.negotiators[random.IntN(negotiators)].pool, j) // it is noted as not acknowledged
 	}
 }
 
-func (l *load) submit(ctx context.Context, pool *client.Client, length time.Duration, gpus uint32, stubborn, hold bool) (*check.Job, error) {
+// work describes a job. A stubborn one ignores SIGTERM.
+type work struct {
+	length         time.Duration
+	gpus           uint32
+	stubborn, hold bool
+	padding        int
+}
+
+func (l *load) submit(ctx context.Context, pool *client.Client, w work) (*check.Job, error) {
 	j := &check.Job{}
 	l.mu.Lock()
 	name := fmt.Sprint("job", len(l.jobs))
 	l.jobs[name], l.open[j] = j, true
 	l.mu.Unlock()
 	onSignal := "obey"
-	if stubborn {
+	if w.stubborn {
 		onSignal = "ignore"
 	}
 	reply, err := pool.Submit(ctx, &roostv1.SubmitRequest{Specs: []*roostv1.JobSpec{{
-		Terms:  &roostv1.Terms{Name: name, Gpus: gpus, TimeLimit: durationpb.New(2 * endless)},
-		Launch: &roostv1.Launch{Command: []string{l.job, name, length.String(), onSignal}, Dir: l.dir},
-		Hold:   hold,
+		Terms: &roostv1.Terms{Name: name, Gpus: w.gpus, TimeLimit: durationpb.New(2 * endless)},
+		Launch: &roostv1.Launch{
+			Command: []string{l.job, name, w.length.String(), onSignal}, Dir: l.dir, Env: []string{"PADDING=" + strings.Repeat("x", w.padding)},
+		},
+		Hold: w.hold,
 	}}})
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if j.ID = reply.GetCluster(); err != nil || hold {
+	if j.ID = reply.GetCluster(); err != nil || w.hold {
 		delete(l.open, j)
 	}
 	return j, err
@@ -124,7 +135,7 @@ func (l *load) remove(ctx context.Context, pool *client.Client, jobs ...*check.J
 // occupy submits endless jobs that ignore SIGTERM.
 func (l *load) occupy(ctx context.Context, hold bool) error {
 	for range occupants {
-		if _, err := l.submit(ctx, l.negotiators[0].pool, endless, 1, true, hold); err != nil {
+		if _, err := l.submit(ctx, l.negotiators[0].pool, work{length: endless, gpus: 1, stubborn: true, hold: hold}); err != nil {
 			return err
 		}
 	}
@@ -132,7 +143,7 @@ func (l *load) occupy(ctx context.Context, hold bool) error {
 }
 
 // burst fills the log with submissions that cost no process: they are held, and then removed.
-func (l *load) burst(ctx context.Context, pool *client.Client) error {
+func (l *load) burst(ctx context.Context, pool *client.Client, padding int) error {
 	jobs := make([]*check.Job, burstSize)
 	var group errgroup.Group
 	group.SetLimit(32)
@@ -140,7 +151,7 @@ func (l *load) burst(ctx context.Context, pool *client.Client) error {
 		group.Go(func() error {
 			return poll(ctx, "a submission to be accepted", func() bool {
 				var err error
-				jobs[i], err = l.submit(ctx, pool, 0, 0, false, true)
+				jobs[i], err = l.submit(ctx, pool, work{hold: true, padding: padding})
 				return err == nil
 			})
 		})

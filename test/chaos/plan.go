@@ -15,10 +15,11 @@ const (
 	cutOneWay   action = "cut one way"
 	fillDisk    action = "full disk"
 	slowDisk    action = "slow syncs"
+	starve      action = "full disk under a burst"
 	leaveBehind action = "left behind a snapshot"
 )
 
-var actions = []action{kill, freeze, isolate, cutPair, cutOneWay, fillDisk, slowDisk, leaveBehind}
+var actions = []action{kill, freeze, isolate, cutPair, cutOneWay, fillDisk, starve, slowDisk, leaveBehind}
 
 type target string
 
@@ -92,6 +93,8 @@ func plan(seed uint64, count int) []fault {
 		switch place := i % round; {
 		case i%(2*round) == round-1:
 			f.kind = kind{leaveBehind, follower}
+		case i%(4*round) == 2*round-1:
+			f.kind = kind{starve, follower}
 		case place == calmFrom || place == calmFrom-4:
 			f.kind, f.length = silencer(), lease+grace+margin+between(time.Second, 3*time.Second)
 		case place < calmFrom && place%3 != 2:

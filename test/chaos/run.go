@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -92,7 +93,7 @@ func run(ctx context.Context, o options) error {
 	}
 	t.count(h, verdict)
 	t.print(os.Stdout)
-	violations := append(crashes, verdict.Violations...)
+	violations := slices.Concat(crashes, verdict.Violations)
 	for _, v := range violations[:min(len(violations), 30)] {
 		fmt.Printf("VIOLATION %s: %s\n", v.Promise, v.Detail)
 	}
