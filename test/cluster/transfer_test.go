@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/roost-sched/roost/test/internal/pool"
 )
@@ -185,6 +186,21 @@ func TestStopsReachAJobThatWaitsForItsInputs(t *testing.T) {
 	awaitNoScratch(t, node)
 }
 
+// awaitPart returns once a file that is on its way to dir has more than least bytes. It polls faster
+// than Eventually, between two looks of which a whole transfer could pass.
+func awaitPart(t *testing.T, dir string, least int64) {
+	t.Helper()
+	for deadline, tick := time.Now().Add(pool.Patience), time.Tick(2*time.Millisecond); time.Now().Before(deadline); <-tick {
+		parts, _ := filepath.Glob(filepath.Join(dir, ".roost-transfer-*", "*"))
+		for _, part := range parts {
+			if info, err := os.Stat(part); err == nil && info.Size() > least {
+				return
+			}
+		}
+	}
+	t.Fatalf("no part of the file reached %s", dir)
+}
+
 func TestATransferOutlivesRestartsInItsMiddle(t *testing.T) {
 	t.Parallel()
 	const size = 128 << 20
@@ -192,23 +208,12 @@ func TestATransferOutlivesRestartsInItsMiddle(t *testing.T) {
 	if err := os.Truncate(home.WriteFile("in", "head"), size); err != nil {
 		t.Fatal(err)
 	}
-	awaitPart := func(dir string, least int64) {
-		t.Helper()
-		pool.Eventually(t, "a part of the file to reach "+dir, func() bool {
-			parts, _ := filepath.Glob(filepath.Join(dir, ".roost-transfer-*", "*"))
-			if len(parts) == 0 {
-				return false
-			}
-			info, err := os.Stat(parts[0])
-			return err == nil && info.Size() > least
-		})
-	}
 	id := home.Script("mv in out", "--transfer-in", "in", "--transfer-out", "out")
-	awaitPart(filepath.Join(node.State, "scratch", "*"), 0)
+	awaitPart(t, filepath.Join(node.State, "scratch", "*"), 0)
 	node.Kill()
 	node.Up()
 
-	awaitPart(home.Path("."), 4<<20)
+	awaitPart(t, home.Path("."), 4<<20)
 	if err := syscall.Kill(node.Pid(), syscall.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
