@@ -51,6 +51,7 @@ func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
 	runner.OnDuty = c.RunsHooks
 	checks := health.NewServer()
 	server := grpc.NewServer(port.ServerOptions(peerCredentials{}, grpc.InTapHandle(checkToken(c.Credentials)),
+		grpc.StreamInterceptor(recheckToken(c.Credentials, pool)),
 		grpc.MaxConcurrentStreams(streamsPerConnection), grpc.MaxHeaderListSize(headerBytes),
 		// A connection with no call on it may be a stranger's. A client makes another when it needs one.
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: time.Minute}))...)

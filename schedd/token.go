@@ -6,7 +6,9 @@ import (
 	"os/user"
 	"strconv"
 	"strings"
+	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
@@ -18,7 +20,7 @@ import (
 )
 
 // bearer is what a token with a good signature says. The negotiator knows whether it is revoked.
-type bearer struct{ token, user string }
+type bearer struct{ secret, token, user string }
 
 type bearerKey struct{}
 
@@ -34,7 +36,55 @@ func checkToken(c *pki.Credentials) tap.ServerInHandle {
 		if err != nil {
 			return nil, status.Error(codes.Unauthenticated, err.Error())
 		}
-		return context.WithValue(ctx, bearerKey{}, bearer{id, name}), nil
+		return context.WithValue(ctx, bearerKey{}, bearer{secret, id, name}), nil
+	}
+}
+
+// recheckEvery is about how long a stream outlives its token.
+const recheckEvery = 5 * time.Second
+
+type boundStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s boundStream) Context() context.Context { return s.ctx }
+
+// recheckToken ends a stream, such as a terminal, once its token would be refused for a new call.
+func recheckToken(c *pki.Credentials, pool roostv1.RoostServiceClient) grpc.StreamServerInterceptor {
+	return func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+		b, ok := stream.Context().Value(bearerKey{}).(bearer)
+		if !ok {
+			return handle(server, stream)
+		}
+		ctx, cancel := context.WithCancelCause(stream.Context())
+		defer cancel(nil)
+		go func() { cancel(b.awaitRefusal(ctx, c, pool)) }()
+		err := handle(server, boundStream{stream, ctx})
+		if cause := context.Cause(ctx); refusal(cause) {
+			return cause
+		}
+		return err
+	}
+}
+
+func refusal(err error) bool {
+	return status.Code(err) == codes.Unauthenticated || status.Code(err) == codes.PermissionDenied
+}
+
+func (b bearer) awaitRefusal(ctx context.Context, c *pki.Credentials, pool roostv1.RoostServiceClient) error {
+	for tick := time.Tick(recheckEvery); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		if _, _, err := c.CheckToken(b.secret); err != nil {
+			return status.Error(codes.Unauthenticated, err.Error())
+		}
+		if _, err := forward(ctx, pool.GetInfo, &roostv1.GetInfoRequest{}, nil); refusal(err) {
+			return err
+		}
 	}
 }
 

@@ -14,7 +14,7 @@ func TestWhatOneScheddTakesAnotherShowsAtOnce(t *testing.T) {
 	for i, in := range doors {
 		id := in.Submit("--hold", "--", "true")
 		if job := doors[(i+1)%len(doors)].Job(id); job.State != "held" {
-			t.Errorf("what %s took is %s", in.Name, job.State)
+			t.Errorf("what %s took is %s", in.Host, job.State)
 		}
 	}
 }
@@ -31,7 +31,7 @@ func TestJobsAndReservationsOutliveTheLeader(t *testing.T) {
 
 	for _, end := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL} {
 		leader := all[first.Status().Leader]
-		one, another := others(all, leader.Name)
+		one, another := others(all, leader.Host)
 		leader.End(leader.Pid(), end)
 		id := one.Submit("--hold", "--", "true")
 		if job := another.Job(id); job.State != "held" {
@@ -55,7 +55,7 @@ func TestAFrozenLeaderIsPassedOver(t *testing.T) {
 	t.Parallel()
 	all := three(t, pool.Options{})
 	leader := all[all["node1"].Status().Leader]
-	one, _ := others(all, leader.Name)
+	one, _ := others(all, leader.Host)
 	pid := leader.Pid()
 	if err := syscall.Kill(pid, syscall.SIGSTOP); err != nil {
 		t.Fatal(err)

@@ -109,7 +109,7 @@ func TestRecoverFromALostQuorum(t *testing.T) {
 		t.Errorf("the reservations are %+v", list)
 	}
 	first.Run("node", "drain", "node1")
-	if job := first.Await(first.Submit("--", "true"), "completed"); job.Placements[0].Node != worker.Name {
+	if job := first.Await(first.Submit("--", "true"), "completed"); job.Placements[0].Node != worker.Host {
 		t.Errorf("the last job is %+v", job)
 	}
 }

@@ -99,7 +99,7 @@ func TestInvitationsThatAreRefused(t *testing.T) {
 
 	printed := p.Run("invite", "--role", "startd").Stdout
 	_, command, _ := strings.Cut(printed, "  roost ")
-	late.Run(append(strings.Fields(command), "--state", late.State, "--name", late.Name)...)
+	late.Run(append(strings.Fields(command), "--state", late.State, "--name", late.Host)...)
 }
 
 func TestACertificateServesOnlyItsRole(t *testing.T) {
@@ -207,14 +207,19 @@ func TestATokenWorksUntilItExpiresOrIsRevoked(t *testing.T) {
 	if away.JSON(&tokens, "token", "list"); len(tokens) != 1 || tokens[0].Label != "laptop" {
 		t.Fatalf("the tokens are %+v", tokens)
 	}
+	term := away.OnTerminal("shell")
+	term.Type("echo o''pen\r")
+	term.Expect("open\r\n")
 	all["node2"].Run("token", "revoke", tokens[0].ID)
+	term.Expect("revoked")
+	term.Wait()
 	away.Try("q").Exits(1).Says("revoked")
 }
 
 func TestLoginLastsUntilLogout(t *testing.T) {
 	t.Parallel()
 	p := pool.New(t, pool.Options{}).Found()
-	p.WithStdin(issue(p.User)+"\r\n").Run("login").Says("Logged in", p.User.Name)
+	p.WithStdin(issue(p.User)+"\r\n").Run("login").Says("Logged in", p.Name)
 	p.Run("run", "--addr", p.Listen, "--", "echo", "from the laptop").Says("from the laptop")
 	p.Run("logout")
 	p.Try("q", "--addr", p.Listen).Exits(1).Says("needs a token")

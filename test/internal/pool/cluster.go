@@ -12,8 +12,8 @@ import (
 // Found starts a pool that others can join, as the negotiator node1.
 func (p *Pool) Found(flags ...string) *Pool {
 	p.t.Helper()
-	p.Name, p.Listen = "node1", loopback.NewAddress()
-	p.Up(append(append(p.Flags(), "--name", p.Name, "--listen", p.Listen, "--allow-system-users"), flags...)...)
+	p.Host, p.Listen = "node1", loopback.NewAddress()
+	p.Up(append(append(p.Flags(), "--name", p.Host, "--listen", p.Listen, "--allow-system-users"), flags...)...)
 	return p
 }
 
@@ -21,7 +21,7 @@ func (p *Pool) Found(flags ...string) *Pool {
 // users and options, and a state directory of its own.
 func (p *Pool) Machine(name string) *Pool {
 	machine, operator := *p, *p.User
-	machine.Name, machine.Listen, machine.State = name, loopback.NewAddress(), filepath.Join(p.Dir, name+".state")
+	machine.Host, machine.Listen, machine.State = name, loopback.NewAddress(), filepath.Join(p.Dir, name+".state")
 	machine.User, operator.pool = &operator, &machine
 	p.t.Cleanup(func() {
 		defer machine.reportLogs()
@@ -40,7 +40,7 @@ func (p *Pool) Invite(role string, flags ...string) string {
 func (p *Pool) TryJoin(invitation string, flags ...string) Result {
 	p.t.Helper()
 	return p.WithEnv(p.options.Env...).Try(append([]string{
-		"join", invitation, "--detach", "--state", p.State, "--name", p.Name, "--memory", "64G", "--allow-system-users",
+		"join", invitation, "--detach", "--state", p.State, "--name", p.Host, "--memory", "64G", "--allow-system-users",
 		"--cpus", strconv.Itoa(cmp.Or(p.options.CPUs, 16)), "--fake-gpus", strconv.Itoa(p.options.GPUs),
 	}, flags...)...)
 }

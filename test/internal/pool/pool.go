@@ -33,8 +33,8 @@ type Pool struct {
 	Root, State, PolicyFile string
 	// Shared is a directory in which every user may write. Commands and jobs have it as $SHARED.
 	Shared string
-	// Name and Listen are the machine's name and address, if it is one of a cluster.
-	Name, Listen string
+	// Host and Listen are the machine's name and address, if it is one of a cluster.
+	Host, Listen string
 
 	t       testing.TB
 	binary  string
