@@ -31,7 +31,7 @@ type rig struct {
 	dir  string
 	n    *Negotiator
 	conn *grpc.ClientConn
-	// ctx speaks for ann.
+	// ctx speaks for user1.
 	ctx context.Context
 }
 
@@ -45,7 +45,7 @@ func check(t *testing.T, err error) {
 func newRig(t *testing.T) *rig {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	r := &rig{t: t, dir: filepath.Join(t.TempDir(), "negotiator"), ctx: as(ctx, "ann")}
+	r := &rig{t: t, dir: filepath.Join(t.TempDir(), "negotiator"), ctx: as(ctx, "user1")}
 	r.open()
 	t.Cleanup(func() { cancel(); r.close(true) })
 	return r

@@ -18,9 +18,9 @@ func TestListingFilters(t *testing.T) {
 	const queue, past = roostv1.JobScope_JOB_SCOPE_QUEUE, roostv1.JobScope_JOB_SCOPE_HISTORY
 	r := newRig(t)
 	r.connect("a", "starter")
-	r.submit("ann", submission(2, true))
-	r.submit("bob", submission(4, true))
-	r.submit("ann", submission(1, true))
+	r.submit("user1", submission(2, true))
+	r.submit("user2", submission(4, true))
+	r.submit("user1", submission(1, true))
 	r.remove("1")
 	between := timestamppb.Now()
 	r.remove("2.1")
@@ -34,12 +34,12 @@ func TestListingFilters(t *testing.T) {
 			{&roostv1.ListJobsRequest{Fold: true}, "1.0 2.0 2.1 2.2 3.0"},
 			{&roostv1.ListJobsRequest{Scope: queue}, "2.0 2.2 2.3 3.0"},
 			{&roostv1.ListJobsRequest{Scope: past}, "1.0 1.1 2.1"},
-			{&roostv1.ListJobsRequest{Owner: "ann"}, "1.0 1.1 3.0"},
-			{&roostv1.ListJobsRequest{Owner: "bob", States: removed}, "2.1"},
+			{&roostv1.ListJobsRequest{Owner: "user1"}, "1.0 1.1 3.0"},
+			{&roostv1.ListJobsRequest{Owner: "user2", States: removed}, "2.1"},
 			{&roostv1.ListJobsRequest{Jobs: r.refs("3", "2.1", "1.1", "1", "2.1")}, "1.0 1.1 2.1 3.0"},
 			{&roostv1.ListJobsRequest{Scope: queue, Jobs: r.refs("1", "2.1", "2.2", "9")}, "2.2"},
 			{&roostv1.ListJobsRequest{Scope: past, LastSubmissions: 1}, "2.1"},
-			{&roostv1.ListJobsRequest{Owner: "ann", LastSubmissions: 2}, "1.0 1.1 3.0"},
+			{&roostv1.ListJobsRequest{Owner: "user1", LastSubmissions: 2}, "1.0 1.1 3.0"},
 			{&roostv1.ListJobsRequest{Since: between}, "2.0 2.1 2.2 2.3 3.0"},
 		} {
 			jobs, err := r.tryList(c.req)
@@ -64,7 +64,7 @@ func TestAListingHasEachJobOnceWhileJobsEnd(t *testing.T) {
 	const count, runs = jobsPerMessage + 50, 100
 	r := newRig(t)
 	node := r.connect("a", "starter")
-	r.submit("ann", submission(count, false))
+	r.submit("user1", submission(count, false))
 	var reader errgroup.Group
 	reader.Go(func() error {
 		for {

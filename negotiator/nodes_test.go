@@ -11,7 +11,7 @@ import (
 func oneRunning(t *testing.T) (*rig, *scriptedNode, *nodev1.Attempt) {
 	r := newRig(t)
 	node := r.connect("a", "starter")
-	r.submit("ann", submission(1, false))
+	r.submit("user1", submission(1, false))
 	return r, node, node.started()
 }
 

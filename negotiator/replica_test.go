@@ -37,7 +37,7 @@ func TestTheLogIsCompactedUnderLoadAndARestartIsWhole(t *testing.T) {
 	const submissions = snapshotEntries + 200
 	r := newRig(t)
 	node := r.connect("a", "starter")
-	r.submit("ann", submission(1, false))
+	r.submit("user1", submission(1, false))
 	node.exit(node.started().Id, 7)
 	var load errgroup.Group
 	load.SetLimit(128)
@@ -77,7 +77,7 @@ func TestAFewLargeEntriesCallForASnapshot(t *testing.T) {
 	req := submission(1, true)
 	req.Specs[0].Launch.Getenv, req.Environment = true, []string{"A=" + strings.Repeat("x", snapshotBytes/8)}
 	for range 8 {
-		r.submit("ann", req)
+		r.submit("user1", req)
 	}
 	r.eventually("a snapshot", func() bool { return r.newestSnapshot() > 0 })
 }
@@ -108,7 +108,7 @@ func TestARepeatedRequestGetsItsFirstAnswerAfterARestart(t *testing.T) {
 		r.restart(snapshot)
 		repeat()
 	}
-	if cluster := r.submit("bob", req); cluster != 2 || len(r.list()) != 6 {
+	if cluster := r.submit("user2", req); cluster != 2 || len(r.list()) != 6 {
 		t.Errorf("another user with the same key gets submission %d, and there are %d jobs", cluster, len(r.list()))
 	}
 }
@@ -116,8 +116,8 @@ func TestARepeatedRequestGetsItsFirstAnswerAfterARestart(t *testing.T) {
 func TestAShorterRetentionTakesEffectAtOnce(t *testing.T) {
 	r := newRig(t)
 	r.connect("a", "starter")
-	r.submit("ann", submission(2, true))
-	r.submit("ann", submission(2, true))
+	r.submit("user1", submission(2, true))
+	r.submit("user1", submission(2, true))
 	r.remove("1", "2.0")
 	_, err := r.ApplyPolicy(as(r.ctx, "root"), &roostv1.ApplyPolicyRequest{Source: &roostv1.ApplyPolicyRequest_Text{Text: "history: {keep: 1s}"}})
 	check(t, err)

@@ -45,7 +45,11 @@ For a whole submission, its first idle job answers.`,
 
 // explanation words an answer to "why?". The lines that it has are returned even with an error.
 func (g *globals) explanation(ctx context.Context, why *roostv1.ExplainJobResponse) ([]string, error) {
-	lines := []string{text.Line("Job " + ids.FormatJob(why.GetJob()) + " is " + text.Enum(why.GetState()) + ". " + why.GetReason())}
+	verb := " is "
+	if why.GetState() == roostv1.JobState_JOB_STATE_FAILED {
+		verb = " has "
+	}
+	lines := []string{text.Line("Job " + ids.FormatJob(why.GetJob()) + verb + text.Enum(why.GetState()) + ". " + why.GetReason())}
 	if why.GetExpectedStart() == nil {
 		return lines, nil
 	}

@@ -127,8 +127,8 @@ func TestCheckFormat(t *testing.T) {
 }
 
 func TestUserDirIgnoresARelativeBase(t *testing.T) {
-	t.Setenv("HOME", "/home/ann")
-	for base, want := range map[string]string{"/state": "/state/roost", "state": "/home/ann/.local/state/roost"} {
+	t.Setenv("HOME", "/home/user1")
+	for base, want := range map[string]string{"/state": "/state/roost", "state": "/home/user1/.local/state/roost"} {
 		if t.Setenv("XDG_STATE_HOME", base); UserDir() != want {
 			t.Errorf("with %s it is %s", base, UserDir())
 		}

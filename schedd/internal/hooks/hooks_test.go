@@ -159,7 +159,7 @@ func TestACommandGetsTheEventAsData(t *testing.T) {
 	const text = "job 1.2 ended: $(touch ran) `touch ran` '\""
 	s := newSite(t)
 	s.install("hook", "#!/bin/sh\ncat > json\nprintf '%s|' \"$ROOST_EVENT\" \"$ROOST_EVENT_OWNER\" \"$ROOST_EVENT_JOB\" \"$ROOST_EVENT_TEXT\" > env\nexit 3\n", 0o700)
-	err := s.runner().send(s.ctx, config.Hook{Command: "hook"}, &roostv1.Event{Seq: 4, Kind: "job-ended", Owner: "ann", Job: ids.Ref(1, 2), Text: text})
+	err := s.runner().send(s.ctx, config.Hook{Command: "hook"}, &roostv1.Event{Seq: 4, Kind: "job-ended", Owner: "user1", Job: ids.Ref(1, 2), Text: text})
 	if err == nil || err.Error() != "exit status 3" {
 		t.Errorf("send: %v", err)
 	}
@@ -167,7 +167,7 @@ func TestACommandGetsTheEventAsData(t *testing.T) {
 	if check(t, json.Unmarshal([]byte(s.read("json")), &got)); got.Seq != 4 || got.Text != text || got.Reservation != nil {
 		t.Errorf("stdin is %s", s.read("json"))
 	}
-	if env := s.read("env"); env != "job-ended|ann|1.2|"+text+"|" {
+	if env := s.read("env"); env != "job-ended|user1|1.2|"+text+"|" {
 		t.Errorf("the variables are %s", env)
 	}
 }
