@@ -99,7 +99,7 @@ func TestShutdown(t *testing.T) {
 	equal(t, "stopped with no directory", p.shutdown(), 0)
 	p.runStartd()
 	starter := p.starter()
-	polite := p.script("trap 'exit 5' TERM; echo $$ > polite; sleep 600 & wait")
+	polite := p.script("trap 'exit 5' TERM; echo $$ > polite; while :; do sleep 0.02; done")
 	polite.Grace = durationpb.New(never)
 	p.start(polite)
 	deaf := p.start(p.script("trap '' TERM; echo $$ > deaf; sleep 600"))

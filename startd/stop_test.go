@@ -24,7 +24,7 @@ func TestStop(t *testing.T) {
 	p.setStop(job, stopIn(0, never))
 	p.expect(job, "STOPPED terminated")
 
-	job = p.script("trap 'exit 3' USR1; echo $$ > polite; sleep 600 & wait")
+	job = p.script("trap 'exit 3' USR1; echo $$ > polite; while :; do sleep 0.02; done")
 	job.StopSignal = uint32(syscall.SIGUSR1)
 	p.start(job)
 	p.process("polite")
