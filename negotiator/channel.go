@@ -73,7 +73,7 @@ func (u *users) join(user roostv1.RoostService_OpenChannelServer, target *roostv
 	}
 	order := &nodev1.OpenChannel{Target: target, Start: &nodev1.Start{Attempt: attemptOf(sub, b)}}
 	if target.GetExec() != nil {
-		u.read(func(s *state.State) { order.Start = startOrder(s, sub, b) })
+		u.read(func(s *state.State) { order.Start = startOrder(s, sub, b, state.FirstRank(a)) })
 	}
 	var sent atomic.Uint64
 	defer func() {

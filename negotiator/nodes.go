@@ -2,10 +2,12 @@ package negotiator
 
 import (
 	"context"
+	"net"
 	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/roost-sched/roost/negotiator/decide"
@@ -41,6 +43,7 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 	if err := t.confirm(); err != nil {
 		return err
 	}
+	hello.Machine.Address = remoteHost(stream.Context(), who)
 	l := &link{starter: hello.StarterId, local: who.local, ready: make(chan struct{}, 1)}
 	l.ctx, l.hangUp = context.WithCancelCause(stream.Context())
 	defer l.hangUp(nil)
@@ -70,6 +73,16 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 		}
 	}()
 	return l.pump(stream.Send)
+}
+
+// remoteHost returns the IP address from which a member calls, or "" for one in this process.
+func remoteHost(ctx context.Context, who member) string {
+	p, ok := peer.FromContext(ctx)
+	if !ok || who.local {
+		return ""
+	}
+	host, _, _ := net.SplitHostPort(p.Addr.String()) // "" for what is not TCP
+	return host
 }
 
 // admit reconciles a node's attempts with the state, and only then lets it have orders.

@@ -25,10 +25,14 @@ func (t *term) dispatch(e *logv1.Entry, fx state.Effects) {
 	}
 	t.read(func(s *state.State) {
 		for _, b := range fx.Started {
-			t.link(b.Status.Attempt.Node).start(s, b)
+			for rank := range state.Ranks(b.Status.Attempt) {
+				t.link(rank.Node).start(s, b, rank)
+			}
 		}
 		for _, b := range fx.Restopped {
-			t.link(b.Status.Attempt.Node).setStop(s.Policy(), b.Status.Attempt)
+			for rank := range state.Ranks(b.Status.Attempt) {
+				t.link(rank.Node).setStop(s.Policy(), b.Status.Attempt)
+			}
 		}
 		if e.Policy != nil {
 			for _, n := range s.World().Nodes {
@@ -38,8 +42,8 @@ func (t *term) dispatch(e *logv1.Entry, fx state.Effects) {
 	})
 }
 
-func (l *link) start(s *state.State, b *logv1.Block) {
-	start, p := startOrder(s, s.Submission(b.Cluster), b), s.Policy()
+func (l *link) start(s *state.State, b *logv1.Block, rank state.Rank) {
+	start, p := startOrder(s, s.Submission(b.Cluster), b, rank), s.Policy()
 	l.order(func() *nodev1.ConnectResponse {
 		start.Stop = stopOrder(p, b.Status.Attempt)
 		return &nodev1.ConnectResponse{Message: &nodev1.ConnectResponse_Start{Start: start}}
@@ -56,14 +60,14 @@ func attemptOf(sub *state.Submission, b *logv1.Block) *nodev1.Attempt {
 	return &nodev1.Attempt{Id: b.Status.Attempt.Id, Cluster: b.Cluster, Proc: b.First, Number: b.Status.Attempts, Owner: sub.Owner, Origin: sub.Origin}
 }
 
-// startOrder describes a running job's attempt, all but its stop.
-func startOrder(s *state.State, sub *state.Submission, b *logv1.Block) *nodev1.Start {
+// startOrder describes one node's part of a running job's attempt, all but its stop.
+func startOrder(s *state.State, sub *state.Submission, b *logv1.Block, rank state.Rank) *nodev1.Start {
 	a := b.Status.Attempt
 	start := &nodev1.Start{
-		Attempt: attemptOf(sub, b), Launch: sub.Resolve(b.First, b.Status.Attempts),
+		Attempt: attemptOf(sub, b), Launch: sub.ResolveRank(b, rank.Number),
 		StopSignal: b.Terms.StopSignal, Grace: durationpb.New(time.Duration(a.Grace)), IdleTimeout: b.Terms.IdleTimeout,
-		Gpus: slices.DeleteFunc(slices.Clone(s.Node(a.Node).Machine.Gpus), func(gpu *roostv1.Gpu) bool {
-			return !slices.Contains(a.GpuUuids, gpu.Uuid)
+		Gpus: slices.DeleteFunc(slices.Clone(s.Node(rank.Node).Machine.Gpus), func(gpu *roostv1.Gpu) bool {
+			return !slices.Contains(rank.GPUs, gpu.Uuid)
 		}),
 	}
 	// Inside a reservation the time is the owner's own, and the session is meant to be there for them.

@@ -25,7 +25,7 @@ func (p *pass) advise(shape Shape, start Instant) string {
 		if p.yieldingTo(a) != nil {
 			return Forever
 		}
-		_, t := p.earliest(a, max(p.now, shape.NotBefore))
+		_, t := p.earliestCrew(a, max(p.now, shape.NotBefore))
 		return t
 	}
 	var options []string
@@ -50,7 +50,7 @@ func (p *pass) advise(shape Shape, start Instant) string {
 	if !p.Opportunistic(shape) && shape.Class != config.ClassInteractive {
 		changed := shape
 		changed.Opportunistic = true
-		if a := p.ask(changed); try(changed) == p.now && start > p.now && p.place(a) != nil {
+		if a := p.ask(changed); try(changed) == p.now && start > p.now && p.placeCrew(a) != nil {
 			options = append(options, p.option("--opportunistic", p.now)+", but may be evicted")
 		}
 	}

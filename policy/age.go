@@ -41,7 +41,7 @@ func (p *pass) age(lines []*line) {
 		// hold the front of the queue. A few wide jobs are spared that: smaller ones would overtake
 		// each of them for another day.
 		oldest.ageingFrom = oldest.since()
-		if served := p.Ledger[owner].ServedAt; served > oldest.ageingFrom && (width(oldest.shape.Need) == 1 || !p.short(own)) {
+		if served := p.Ledger[owner].ServedAt; served > oldest.ageingFrom && (width(oldest.shape.Total()) == 1 || !p.short(own)) {
 			oldest.ageingFrom = served
 		}
 		at := oldest.ageingFrom.Add(p.Policy.AgeAfter)

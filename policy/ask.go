@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/internal/limits"
@@ -19,6 +21,7 @@ const (
 type ask struct {
 	class config.Classes
 	need  Resources
+	nodes int           // as in Shape
 	limit time.Duration // 0 is none
 	// span is how long need must be clear of running jobs, reservations and earmarks.
 	span time.Duration
@@ -34,7 +37,7 @@ func (p *pass) ask(s Shape) ask {
 	if s.Elastic {
 		s.Limit = min(s.Limit, shortestSession)
 	}
-	a := ask{class: s.Class, need: s.Need, limit: s.Limit, opportunistic: p.Opportunistic(s)}
+	a := ask{class: s.Class, need: s.Need, nodes: s.Nodes, limit: s.Limit, opportunistic: p.Opportunistic(s)}
 	a.span = p.Policy.Batch.MinRun + p.lead()
 	a.brief = p.lead() + shortestRun
 	if s.LongGap {
@@ -66,7 +69,7 @@ func (p *pass) withLimit(a ask, limit time.Duration) ask {
 // recurs, no reservation may be in sight.
 func (p *pass) longGap(a ask) time.Duration {
 	const lookout = 5 * 7 * 24 * time.Hour
-	var longest time.Duration
+	var gaps []gap
 	for _, s := range p.sites {
 		if !s.Capacity.Covers(a.need) {
 			continue
@@ -84,9 +87,33 @@ func (p *pass) longGap(a ask) time.Duration {
 				}
 			}
 		}
-		longest = max(longest, longestGap(open, p.now, a.need))
+		gaps = append(gaps, gap{open, longestGap(open, p.now, a.need)})
 	}
-	return longest / 10 * 9
+	if len(gaps) < max(a.nodes, 1) {
+		return 0
+	}
+	slices.SortStableFunc(gaps, func(a, b gap) int { return cmp.Compare(b.longest, a.longest) })
+	if a.nodes == 0 {
+		return gaps[0].longest / 10 * 9
+	}
+	// A gang needs a gap that its nodes have in common.
+	common := timeline.New(a.need)
+	for _, g := range gaps[:a.nodes] {
+		for closed := g.open.FirstShort(p.now, a.need); closed != Forever; {
+			opens := g.open.Earliest(closed, 0, a.need)
+			if common.Take(closed, opens, a.need); opens == Forever {
+				break
+			}
+			closed = g.open.FirstShort(opens, a.need)
+		}
+	}
+	return longestGap(common, p.now, a.need) / 10 * 9
+}
+
+// gap is what recurs on one node, and the longest that it leaves a job.
+type gap struct {
+	open    *timeline.Profile
+	longest time.Duration
 }
 
 // longestGap measures only gaps with an obstacle at both ends, since the others are cut short by

@@ -26,7 +26,11 @@ func (w *World) Explain(shape Shape, o Outlook, now Instant) string {
 	if shape.Limit > 0 {
 		length = "for up to " + units.FormatDuration(shape.Limit)
 	}
-	text := fmt.Sprintf("It needs %s %s, but %s", Describe(shape.Need), length, w.describe(o.Obstacles[0], now))
+	need := Describe(shape.Need)
+	if shape.Nodes > 0 {
+		need += fmt.Sprintf(" on each of %d nodes", shape.Nodes)
+	}
+	text := fmt.Sprintf("It needs %s %s, but %s", need, length, w.describe(o.Obstacles[0], now))
 	if len(o.Obstacles) > 1 {
 		text += ", and " + w.describe(o.Obstacles[1], now)
 	}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/roost-sched/roost/policy/config"
@@ -82,28 +83,28 @@ func (f *Forecast) record(job JobID, o Outlook) {
 	}
 }
 
-// expect records that the head of a line should start on s at a time. It must be called before
+// expect records that the head of a line should start on some nodes at a time. It must be called before
 // the job takes its place there.
-func (f *Forecast) expect(s *site, l *line, a ask, start Instant, earmarked bool) {
+func (f *Forecast) expect(c crew, l *line, a ask, start Instant, earmarked bool) {
 	if f == nil {
 		return
 	}
-	p := s.p
+	p := c[0].p
 	o := Outlook{Start: start, Earmarked: earmarked}
-	first := s.obstacle(a, p.now)
+	first := c.obstacle(a)
 	if l.shape.NotBefore > p.now {
 		first = Obstacle{kind: deferral, from: l.shape.NotBefore}
 	} else if r := p.yieldingTo(a); r != nil {
 		first = r.obstacle(r.next(p.now))
 	}
 	o.Obstacles = []Obstacle{first}
-	if last := s.lastObstacle(a, start); start > l.shape.NotBefore && last.kind != unknown && !last.same(first) {
+	if last := c.lastObstacle(a, start); start > l.shape.NotBefore && last.kind != unknown && !last.same(first) {
 		o.Obstacles = append(o.Obstacles, last)
 	}
 	if l.shape.Class == config.ClassInteractive {
 		o.givesUp = l.since().Add(min(cmp.Or(l.shape.GiveUp, config.Never), p.Policy.Interactive.GiveUpAfter))
 		if at := p.preemptsAt(l); at < start && !a.opportunistic {
-			o.preempts, o.Start = at, min(start, s.preemptedBy(a, at, start))
+			o.preempts, o.Start = at, min(start, c[0].preemptedBy(a, at, start))
 		}
 	}
 	if about := f.about; about != nil && (about.Job == l.head() || start == Forever && l.groupKey == groupKey{about.Owner, about.Shape}) {
@@ -192,7 +193,7 @@ func (p *pass) placeAll(lines []*line, depth int) {
 func (p *pass) placeHead(l *line) {
 	f := p.forecast
 	a := p.ask(l.shape)
-	var s *site
+	var c crew
 	start := Forever
 	switch {
 	case l.earmarked:
@@ -200,7 +201,7 @@ func (p *pass) placeHead(l *line) {
 			return
 		}
 	case l.shape.Reservation == 0:
-		s, start = p.earliest(a, max(p.now, l.shape.NotBefore, p.yieldEnds(a)))
+		c, start = p.earliestCrew(a, max(p.now, l.shape.NotBefore, p.yieldEnds(a)))
 	}
 	if at, e, ok := p.placeInside(l, start); ok {
 		at.keepInside(l, e)
@@ -210,11 +211,13 @@ func (p *pass) placeHead(l *line) {
 	case l.earmarked:
 	case l.shape.Reservation != 0:
 		f.record(l.head(), Outlook{Start: Forever, Obstacles: []Obstacle{p.namedObstacle(l)}})
-	case s == nil || start == Forever && p.impossible(a) != nil:
+	case c == nil || start == Forever && p.impossible(a) != nil:
 		f.record(l.head(), Outlook{Start: Forever, Obstacles: []Obstacle{p.roughObstacle(l)}})
 	default:
-		f.expect(s, l, a, start, false)
-		s.earmark(l, a, start)
+		f.expect(c, l, a, start, false)
+		for _, s := range c {
+			s.earmark(l, a, start)
+		}
 	}
 }
 
@@ -312,7 +315,9 @@ func (p *pass) roughObstacle(l *line) Obstacle {
 	if err := p.impossible(a); err != nil {
 		return Obstacle{kind: impossible, text: err.Error()}
 	}
-	if !p.connected(a.need) {
+	if !p.connected(a) && a.nodes > 0 {
+		return Obstacle{kind: noNode, text: fmt.Sprintf("fewer than %d nodes that are large enough are connected", a.nodes)}
+	} else if !p.connected(a) {
 		return Obstacle{kind: noNode, text: "no node that is large enough is connected"}
 	}
 	if r, during := p.forbidding(a, p.now); r != nil {

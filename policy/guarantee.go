@@ -41,8 +41,7 @@ func (w *World) leftByQueue(r *Reservation, job Subject, at Instant) Resources {
 			if g.shape == job.Shape && jobs.First.Cluster == job.Job.Cluster {
 				jobs.Count = min(jobs.Count, job.Job.Proc-jobs.First.Proc)
 			}
-			n, need := int64(jobs.Count), g.shape.Need
-			left = left.Minus(Resources{CPUs: n * need.CPUs, MemoryMiB: n * need.MemoryMiB, GPUs: n * need.GPUs})
+			left = left.Minus(g.shape.Need.Times(int64(jobs.Count)))
 		}
 	}
 	return left

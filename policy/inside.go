@@ -42,8 +42,12 @@ func (p *pass) fillReservations(cutShort bool) {
 
 func (r *Reservation) usable(t Instant) bool { return r.Start <= t && t < r.End && !r.Maintenance }
 
-// suits reports whether a job belongs in r: it names it, or wants GPUs and no more than it has.
+// suits reports whether a job belongs in r: it names it, or wants GPUs and no more than it has. A
+// gang never does, since a reservation is on one node.
 func (r *Reservation) suits(owner string, shape Shape) bool {
+	if shape.Nodes > 0 {
+		return false
+	}
 	if shape.Reservation != 0 {
 		return shape.Reservation == r.ID && r.Admits(owner)
 	}

@@ -147,7 +147,7 @@ func (o *order) agedNext() bool {
 func (o *order) advance() {
 	ln := heap.Pop(o.first()).(*lane)
 	l := ln.lines.items[0]
-	ln.standing += float64(weight(l.shape.Need)) * lookAhead.Seconds()
+	ln.standing += float64(weight(l.shape.Total())) * lookAhead.Seconds()
 	if l.advance(); l.done() {
 		heap.Pop(&ln.lines)
 	} else {
@@ -191,7 +191,7 @@ func (o *order) file(ln *lane) {
 	case ln.tier == tierRest && o.fair:
 		ln.score = ln.standing
 		if l.shape.Limit > 0 {
-			ln.lean, lanes = ln.account.lean(l.shape.Need, l.shape.Limit), &o.leaning
+			ln.lean, lanes = ln.account.lean(l.shape.Total(), l.shape.Limit), &o.leaning
 		}
 	}
 	heap.Push(lanes, ln)

@@ -27,6 +27,8 @@ type Start struct {
 	Job  JobID
 	Node string
 	GPUs []string
+	// Others are a gang's ranks from 1 on.
+	Others []Seat
 	// Limit is the job's own, or less for a session that was shortened to fit.
 	Limit    time.Duration
 	Deadline Deadline
@@ -44,7 +46,8 @@ type Deadline struct {
 	Cut bool
 }
 
-// Eviction stops an attempt now so that its job runs again later.
+// Eviction stops an attempt now so that its job runs again later. A gang may get one from each of
+// its nodes, and any of them stops all its ranks.
 type Eviction struct {
 	Job    JobID
 	KillAt Instant
@@ -218,6 +221,9 @@ func (p *pass) tryStart(l *line, a ask) bool {
 	if r, _ := p.forbidding(a, p.now); r != nil {
 		return false
 	}
+	if a.nodes > 0 {
+		return p.startGang(l, a)
+	}
 	s := p.place(a)
 	if s == nil {
 		return false
@@ -236,18 +242,27 @@ func (p *pass) start(s *site, l *line, start Start) bool {
 	if start.GPUs = s.freeGPUs(l.shape.Need.GPUs); int64(len(start.GPUs)) < l.shape.Need.GPUs {
 		return false
 	}
+	p.occupy(s, l, start, start.GPUs)
+	p.begin(start)
+	return true
+}
+
+// occupy puts a job that starts in this pass on one of its nodes.
+func (p *pass) occupy(s *site, l *line, start Start, gpus []string) {
 	shape := l.shape
 	shape.Limit = start.Limit
 	s.add(&Attempt{
-		Job: start.Job, Owner: l.owner, Shape: shape, GPUs: start.GPUs, Start: p.now,
+		Job: start.Job, Owner: l.owner, Shape: shape, GPUs: gpus, Start: p.now,
 		KillAt: start.Deadline.KillAt, Reservation: start.Reservation, Inside: start.Inside,
 	})
 	if s.idle.CPUs <= 0 {
 		p.open = slices.DeleteFunc(p.open, func(o *site) bool { return o == s })
 	}
+}
+
+func (p *pass) begin(start Start) {
 	p.plan.Starts = append(p.plan.Starts, start)
 	p.forecast.record(start.Job, Outlook{Start: p.now, Starting: true})
-	return true
 }
 
 // NewDeadline returns the deadline of an attempt that starts at a time, inside r if that is not nil.
@@ -287,8 +302,8 @@ func (p *pass) earmark(l *line, a ask) bool {
 			return true
 		}
 	}
-	s, start := p.earliest(a, p.now)
-	if s == nil {
+	c, start := p.earliestCrew(a, p.now)
+	if c == nil {
 		return false
 	}
 	// A job that will be inside a reservation first needs none. Behind jobs with no limit there is
@@ -300,13 +315,19 @@ func (p *pass) earmark(l *line, a ask) bool {
 	if _, _, inside := p.placeInside(l, latest); inside {
 		return false
 	}
-	last := s.lastObstacle(a, start)
-	p.forecast.expect(s, l, a, start, true)
-	e := s.earmark(l, a, start)
-	p.plan.Earmarks = append(p.plan.Earmarks, e)
+	last := c.lastObstacle(a, start)
+	p.promise(c, l, a, start)
 	l.earmarked = true
 	p.wakeAt(start)
 	return l.tier() > tierSession && r == nil && !last.calendar()
+}
+
+// promise gives the head of a line an earmark with the same start on each of its nodes.
+func (p *pass) promise(c crew, l *line, a ask, start Instant) {
+	p.forecast.expect(c, l, a, start, true)
+	for _, s := range c {
+		p.plan.Earmarks = append(p.plan.Earmarks, s.earmark(l, a, start))
+	}
 }
 
 // mostRoom bounds what any job could get now on any one node.

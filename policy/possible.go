@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/roost-sched/roost/internal/units"
 )
@@ -38,6 +37,9 @@ func (p *pass) impossible(a ask) error {
 	}
 	err := p.largeEnough(a.need)
 	if err == nil {
+		err = p.enoughNodes(a)
+	}
+	if err == nil {
 		err = p.everAllowed(a)
 	}
 	if p.verdicts == nil {
@@ -47,9 +49,30 @@ func (p *pass) impossible(a ask) error {
 	return err
 }
 
-// connected reports whether a node that is large enough can be given orders.
-func (p *pass) connected(need Resources) bool {
-	return slices.ContainsFunc(p.sites, func(s *site) bool { return s.Capacity.Covers(need) })
+// connected reports whether as many large enough nodes as a job needs can be given orders.
+func (p *pass) connected(a ask) bool {
+	found := 0
+	for _, s := range p.sites {
+		if s.Capacity.Covers(a.need) {
+			if found++; found >= a.nodes {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// enoughNodes counts lost nodes too, as largeEnough does.
+func (w *World) enoughNodes(a ask) error {
+	found := 0
+	for _, n := range w.Nodes {
+		if n.Capacity.Covers(a.need) {
+			if found++; found >= a.nodes {
+				return nil
+			}
+		}
+	}
+	return fmt.Errorf("it needs %d nodes with %s each, and the pool has only %d", a.nodes, Describe(a.need), found)
 }
 
 // largeEnough counts lost nodes too, since they may come back.
@@ -74,24 +97,29 @@ func (w *World) largeEnough(need Resources) error {
 	return fmt.Errorf("no node has %s: the largest has %s", Describe(mainPart(need, lack)), Describe(mainPart(most, lack)))
 }
 
-// everAllowed asks whether the rules leave the job a start on an empty node.
+// everAllowed asks whether the rules leave the job a start on as many empty nodes as it needs.
 func (p *pass) everAllowed(a ask) error {
 	if len(p.rules) == 0 {
 		return nil
 	}
-	var tried []Resources
+	allowed, found := map[Resources]bool{}, 0
 	var obstacle Obstacle
 	for _, n := range p.Nodes {
-		if !n.Capacity.Covers(a.need) || slices.Contains(tried, n.Capacity) {
+		if !n.Capacity.Covers(a.need) {
 			continue
 		}
-		tried = append(tried, n.Capacity)
-		var empty site
-		empty.init(p, &Node{Name: n.Name, Capacity: n.Capacity})
-		if empty.earliest(a, p.now, Forever) != Forever {
-			return nil
+		if _, tried := allowed[n.Capacity]; !tried {
+			var empty site
+			empty.init(p, &Node{Name: n.Name, Capacity: n.Capacity})
+			if allowed[n.Capacity] = empty.earliest(a, p.now, Forever) != Forever; !allowed[n.Capacity] {
+				obstacle = empty.obstacle(a, p.now)
+			}
 		}
-		obstacle = empty.obstacle(a, p.now)
+		if allowed[n.Capacity] {
+			if found++; found >= a.nodes {
+				return nil
+			}
+		}
 	}
 	// A rule that never lets it in says more than one that happens to be in force.
 	for _, r := range p.rules {

@@ -25,6 +25,9 @@ func (p *pass) makeRoom(l *line, a ask, hopeless bool) bool {
 	if a.opportunistic || hopeless && !preempts {
 		return false
 	}
+	if a.nodes > 0 {
+		return p.makeRoomForGang(l, a)
+	}
 	best, ok := p.bestOffer(a, preempts, p.now)
 	if !ok {
 		return false
@@ -38,8 +41,7 @@ func (p *pass) makeRoom(l *line, a ask, hopeless bool) bool {
 		}
 	}
 	p.evictFor(l, best)
-	p.forecast.expect(best.site, l, a, best.ready, true)
-	p.plan.Earmarks = append(p.plan.Earmarks, best.site.earmark(l, a, best.ready))
+	p.promise(crew{best.site}, l, a, best.ready)
 	return true
 }
 
@@ -74,15 +76,18 @@ func (p *pass) evictFor(l *line, o offer) {
 // wakeToMakeRoom sets the alarm for a grace before anything ends, where a waiting job could evict
 // then and so start just as it does.
 func (p *pass) wakeToMakeRoom() {
-	waits, preempts := false, false
+	waits, preempts, gangs := false, false, false
 	for _, l := range p.regular {
 		if !l.done() {
 			waits, preempts = true, preempts || p.preemptsAt(l) <= p.now
+			gangs = gangs || l.shape.Nodes > 0
 		}
 	}
+	// What ends on one node can make it worth a gang's while to evict on another.
+	everywhere := preempts || gangs && crew(p.sites).soft()
 	before := func(end Instant) { p.wakeAt(end.Add(-p.Policy.Batch.Grace)) }
 	for _, s := range p.sites {
-		if !waits || !s.soft && !preempts {
+		if !waits || !s.soft && !everywhere {
 			continue
 		}
 		for _, a := range s.attempts {
@@ -127,21 +132,28 @@ func (p *pass) bestOffer(a ask, preempts bool, t Instant) (best offer, ok bool) 
 }
 
 func (s *site) offer(a ask, preempts bool, t Instant) (offer, bool) {
-	p := s.p
-	works := func(s *site, at Instant) bool {
-		r, _ := p.forbidding(a, at)
-		return r == nil && s.canStart(a, at)
-	}
-	ready := p.afterGrace(t)
+	ready := s.p.afterGrace(t)
 	gone := Forever
 	for _, b := range s.attempts {
-		if at := max(b.KillAt, t+1); (b.Stopping || at <= ready) && at < gone && works(s, at) {
+		if at := max(b.KillAt, t+1); (b.Stopping || at <= ready) && at < gone && s.admits(a, at) {
 			gone = at
 		}
 	}
 	if gone != Forever {
 		return offer{site: s, ready: gone}, true
 	}
+	return s.evictionOffer(a, preempts, ready)
+}
+
+// admits reports whether the rules and the node both let a job start at t.
+func (s *site) admits(a ask, t Instant) bool {
+	r, _ := s.p.forbidding(a, t)
+	return r == nil && s.canStart(a, t)
+}
+
+// evictionOffer finds the victims that must be gone for a job to start here at ready.
+func (s *site) evictionOffer(a ask, preempts bool, ready Instant) (offer, bool) {
+	p := s.p
 	if !preempts && !s.fits(a, ready) {
 		return offer{}, false
 	}
@@ -157,7 +169,7 @@ func (s *site) offer(a ask, preempts bool, t Instant) (offer, bool) {
 	try := func(victims []*Attempt) (offer, bool) {
 		trial := *s
 		trial.stop(victims, ready)
-		return offer{s, victims, ready}, works(&trial, ready)
+		return offer{s, victims, ready}, trial.admits(a, ready)
 	}
 	if o, ok := try(p.victims(candidates, want, p.now)); ok || len(s.timeline().firm.caps) == 0 {
 		return o, ok

@@ -173,7 +173,7 @@ func (p *pass) waiting(classes config.Classes) bool {
 			continue
 		}
 		a := p.ask(candidate.shape)
-		if p.allowedFrom(a, p.now) == p.now && p.impossible(a) == nil && p.connected(a.need) {
+		if p.allowedFrom(a, p.now) == p.now && p.impossible(a) == nil && p.connected(a) {
 			l = candidate
 			// It stops counting once it is too late for it to end before a rule.
 			for _, r := range p.rules {

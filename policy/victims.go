@@ -26,7 +26,7 @@ func (w *World) harm(at Instant, victims ...*Attempt) harm {
 		if !w.yielding(a) {
 			h.regular++
 		}
-		h.work += float64(weight(a.Shape.Need)) * at.Sub(a.Start).Seconds()
+		h.work += float64(weight(a.Shape.Total())) * at.Sub(a.Start).Seconds()
 	}
 	return h
 }

@@ -60,7 +60,9 @@ func (id ReservationID) String() string { return ids.Reservation(uint64(id)) }
 // answer serves every job of a shape.
 type Shape struct {
 	Class config.Classes
-	Need  Resources
+	Need  Resources // on each of its nodes
+	// Nodes is how many nodes a gang needs at once. It is 0 for a job on one.
+	Nodes int
 	Limit time.Duration // 0 is none
 	// Elastic lets the limit be shortened to the gap that there is.
 	Elastic       bool
@@ -77,6 +79,9 @@ type Shape struct {
 	Claim bool
 }
 
+// Total is what a job needs on all its nodes together.
+func (s Shape) Total() Resources { return s.Need.Times(int64(max(s.Nodes, 1))) }
+
 // Node is a machine with what runs on it and what is promised of it.
 type Node struct {
 	Name     string
@@ -89,7 +94,7 @@ type Node struct {
 }
 
 // Attempt is one run of a job. It holds its resources until the node reports it gone, even after
-// its kill time.
+// its kill time. A gang has one on each of its nodes, all with the same ID.
 type Attempt struct {
 	ID    uint64
 	Job   JobID

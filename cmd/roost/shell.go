@@ -42,8 +42,8 @@ withdraws it. Once it runs, ` + tty.DetachKeys + ` or a dropped connection leave
 	listFlag(cmd, &s.ports, "port", "while attached, forward a port, as `[LOCAL:]REMOTE`; may be repeated", parsePorts)
 	completeFlag(cmd, "port", cobra.NoFileCompletions)
 	s.flags.BoolVar(&s.detach, "detach", false, "queue the session and do not attach")
-	for _, name := range []string{"retries", "retry-delay", "checkpoints"} {
-		s.flags.Lookup(name).Hidden = true // a session runs once; the pool says so to whoever tries
+	for _, name := range []string{"nodes", "retries", "retry-delay", "checkpoints"} {
+		s.flags.Lookup(name).Hidden = true // a session runs once, on one node; the pool says so to whoever tries
 	}
 	s.flags.SetInterspersed(false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

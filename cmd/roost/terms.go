@@ -28,8 +28,8 @@ type termFlags struct {
 
 // termFields names the field of Terms that each flag sets.
 var termFields = []struct{ flag, field string }{
-	{"gpus", "gpus"}, {"cpus", "cpus"}, {"memory", "memory_mib"}, {"time", "time_limit"}, {"name", "name"},
-	{"priority", "priority"}, {"at", "not_before"}, {"opportunistic", "opportunistic"},
+	{"gpus", "gpus"}, {"cpus", "cpus"}, {"memory", "memory_mib"}, {"nodes", "nodes"}, {"time", "time_limit"},
+	{"name", "name"}, {"priority", "priority"}, {"at", "not_before"}, {"opportunistic", "opportunistic"},
 	{"reservation", "reservation"}, {"retries", "retries"}, {"retry-delay", "retry_delay"},
 	{"signal", "stop_signal"}, {"checkpoints", "checkpoints"}, {"idle-timeout", "idle_timeout"},
 }
@@ -42,6 +42,8 @@ func addTermFlags(cmd *cobra.Command, g *globals) *termFlags {
 	valueFlag(cmd, &t.Cpus, "cpus", "give each job `N` CPUs (default 1)", atLeast(1), someCounts...)
 	valueFlag(cmd, &t.MemoryMib, "memory", "set aside `SIZE` of memory, such as 16G (default none)",
 		orUnset("none", parseMiB), someSizes...)
+	valueFlag(cmd, &t.Nodes, "nodes", "run on `N` nodes at once, with those GPUs, CPUs and memory on each (default 1)",
+		between(1, limits.NodesPerJob), someCounts...)
 	valueFlag(cmd, &t.TimeLimit, "time", "stop the job after `DURATION`; a job with a limit often starts sooner",
 		orUnset("default", parseLength), someLengths...)
 	valueFlag(cmd, &t.Name, "name", "a `NAME` for listings, which everyone sees", anyText)

@@ -113,6 +113,8 @@ func Terms(t *roostv1.Terms) error {
 		return fmt.Errorf("the name is %d bytes long, and the limit is %d", len(t.Name), limits.NameBytes)
 	case t.Priority > limits.MaxPriority:
 		return fmt.Errorf("priority %d is not between %d and %d", t.Priority, limits.MinPriority, limits.MaxPriority)
+	case t.Nodes > limits.NodesPerJob:
+		return fmt.Errorf("%d nodes are more than the limit of %d", t.Nodes, limits.NodesPerJob)
 	case t.Retries > limits.Retries:
 		return fmt.Errorf("%d retries are more than the limit of %d", t.Retries, limits.Retries)
 	case t.IdleTimeout.AsDuration() < 0 || t.IdleTimeout.AsDuration() > limits.Duration:

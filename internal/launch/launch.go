@@ -27,6 +27,7 @@ func Resolve(l *roostv1.Launch, environment []string, cluster uint64, proc, atte
 			"{cluster}", strconv.FormatUint(cluster, 10),
 			"{proc}", strconv.FormatUint(uint64(proc), 10),
 			"{attempt}", strconv.FormatUint(uint64(attempt), 10),
+			rankField, "0",
 		)
 		out.Stdout, out.Stderr = fill.Replace(l.Stdout), fill.Replace(l.Stderr)
 	}

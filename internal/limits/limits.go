@@ -36,6 +36,8 @@ const (
 	StreamWindow = 256 << 10
 	// TokensPerUser bounds the tokens in force.
 	TokensPerUser = 100
+	// NodesPerJob bounds --nodes.
+	NodesPerJob = 1024
 	// NodeCPUs bounds `roost up --cpus`.
 	NodeCPUs = 1 << 16
 	// FakeGPUs bounds `roost up --fake-gpus`.

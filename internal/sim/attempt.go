@@ -8,11 +8,16 @@ import (
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 )
 
+// seat identifies one node's part of an attempt.
+type seat struct {
+	id   uint64
+	node string
+}
+
 // attempt is a job on a simulated node.
 type attempt struct {
 	Behaviour
-	id       uint64
-	node     string
+	seat
 	start    policy.Instant
 	signalAt policy.Instant
 	end      policy.Instant

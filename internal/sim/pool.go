@@ -22,6 +22,8 @@ type Behaviour struct {
 	ExitCode int32
 	// Linger is how long it takes to exit after its stop signal. The kill cuts that short.
 	Linger time.Duration
+	// Ranks holds those of a gang's ranks that do something else.
+	Ranks map[int]Behaviour
 }
 
 // Pool is a pool in virtual time.
@@ -35,7 +37,7 @@ type Pool struct {
 	After  func(state.Effects)
 
 	starters map[string]string
-	attempts map[uint64]*attempt
+	attempts map[seat]*attempt
 	exits    exits
 	wake     policy.Instant
 }
@@ -47,7 +49,7 @@ const maxSteps = 100_000
 func NewPool(now policy.Instant, behave func(*logv1.Block) Behaviour) *Pool {
 	return &Pool{
 		State: state.New(), Now: now, Behave: behave,
-		starters: map[string]string{}, attempts: map[uint64]*attempt{}, wake: now,
+		starters: map[string]string{}, attempts: map[seat]*attempt{}, wake: now,
 	}
 }
 
@@ -72,15 +74,23 @@ func (p *Pool) Decide(f func(*decide.Decision) error) (*logv1.Receipt, *decide.D
 		return nil, d, err
 	}
 	for _, b := range fx.Started {
-		a := &attempt{Behaviour: p.Behave(b), id: b.Status.Attempt.Id, node: b.Status.Attempt.Node, start: p.Now}
-		p.attempts[a.id] = a
-		a.plan(b.Status.Attempt.Stop, p.Now)
-		heap.Push(&p.exits, a)
+		behaviour := p.Behave(b)
+		for rank := range state.Ranks(b.Status.Attempt) {
+			a := &attempt{Behaviour: behaviour, seat: seat{b.Status.Attempt.Id, rank.Node}, start: p.Now}
+			if own, ok := behaviour.Ranks[rank.Number]; ok {
+				a.Behaviour = own
+			}
+			p.attempts[a.seat] = a
+			a.plan(b.Status.Attempt.Stop, p.Now)
+			heap.Push(&p.exits, a)
+		}
 	}
 	for _, b := range fx.Restopped {
-		if a := p.attempts[b.Status.Attempt.Id]; a != nil {
-			a.plan(b.Status.Attempt.Stop, p.Now)
-			heap.Fix(&p.exits, a.slot)
+		for rank := range state.Ranks(b.Status.Attempt) {
+			if a := p.attempts[seat{b.Status.Attempt.Id, rank.Node}]; a != nil {
+				a.plan(b.Status.Attempt.Stop, p.Now)
+				heap.Fix(&p.exits, a.slot)
+			}
 		}
 	}
 	if p.After != nil {
@@ -110,9 +120,9 @@ func (p *Pool) Connect(m *roostv1.Machine) error {
 func (p *Pool) Crash(node string) error {
 	delete(p.starters, node)
 	for _, b := range p.State.AttemptsOn(node) {
-		if a := p.attempts[b.Status.Attempt.Id]; a != nil {
+		if a := p.attempts[seat{b.Status.Attempt.Id, node}]; a != nil {
 			heap.Remove(&p.exits, a.slot)
-			delete(p.attempts, a.id)
+			delete(p.attempts, a.seat)
 		}
 	}
 	_, _, err := p.Decide(func(d *decide.Decision) error { d.Lose(node); return nil })
@@ -153,7 +163,7 @@ func (p *Pool) step() error {
 	var reports []decide.Report
 	for len(p.exits) > 0 && p.exits[0].end <= p.Now {
 		a := heap.Pop(&p.exits).(*attempt)
-		delete(p.attempts, a.id)
+		delete(p.attempts, a.seat)
 		reports = append(reports, decide.Report{Node: a.node, Result: a.result(p.Now)})
 	}
 	_, d, err := p.Decide(func(d *decide.Decision) error {

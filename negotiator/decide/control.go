@@ -138,7 +138,7 @@ func (d *Decision) Edit(caller *roostv1.Caller, req *roostv1.EditJobsRequest) er
 			return err
 		}
 		edited.Status = proto.CloneOf(b.Status)
-		if before, after := state.Shape(sub.Submission, b), state.Shape(sub.Submission, edited); before.Need != after.Need || before.Limit != after.Limit {
+		if before, after := state.Shape(sub.Submission, b), state.Shape(sub.Submission, edited); before.Need != after.Need || before.Nodes != after.Nodes || before.Limit != after.Limit {
 			// What it earned by waiting or by others' evictions was for the job as it was.
 			edited.Status.QueuedAt, edited.Status.Claim = int64(d.now), false
 			edited.Status.Evictions, edited.Status.LongGap = 0, false

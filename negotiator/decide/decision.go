@@ -34,6 +34,8 @@ type Decision struct {
 	now     policy.Instant
 	entry   *logv1.Entry
 	audited []*roostv1.AuditRecord
+	// gangs holds the changed status of each gang that has lost a rank in this entry, by attempt.
+	gangs map[uint64]*logv1.Status
 }
 
 // New begins a decision.

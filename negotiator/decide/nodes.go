@@ -61,7 +61,7 @@ func (d *Decision) Lease(name string, longest time.Duration) {
 // Expire requeues the jobs of a node whose lease ran out so long ago that they must be gone.
 func (d *Decision) Expire(name string) {
 	for _, b := range d.s.AttemptsOn(name) {
-		d.result(b, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_LEASE_EXPIRED})
+		d.result(b, name, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_LEASE_EXPIRED})
 	}
 }
 

@@ -31,19 +31,31 @@ type Report struct {
 
 // Results ends attempts. It passes over those that are already ended, or are another node's.
 func (d *Decision) Results(reports []Report) {
-	seen := make(map[uint64]bool, len(reports))
+	type part struct {
+		attempt uint64
+		node    string
+	}
+	seen := make(map[part]bool, len(reports))
 	for _, report := range reports {
-		id := report.Result.Attempt
-		if b := d.s.Attempt(id); b != nil && b.Status.Attempt.Node == report.Node && !seen[id] {
+		id := part{report.Result.Attempt, report.Node}
+		if b := d.s.Attempt(id.attempt); runsOn(b, id.node) && !seen[id] {
 			seen[id] = true
-			d.result(b, report.Result)
+			d.result(b, report.Node, report.Result)
 		}
 	}
 }
 
+func runsOn(b *logv1.Block, node string) bool {
+	if b == nil {
+		return false
+	}
+	_, ok := state.RankOn(b.Status.Attempt, node)
+	return ok
+}
+
 // Warn passes on a node's warning about one of its attempts.
 func (d *Decision) Warn(node string, w *nodev1.Warning) {
-	if b := d.s.Attempt(w.Attempt); b != nil && b.Status.Attempt.Node == node {
+	if b := d.s.Attempt(w.Attempt); runsOn(b, node) {
 		d.jobEvent(config.EventJobWarning, b, w.Text)
 	}
 }
@@ -54,22 +66,36 @@ func (d *Decision) Hello(hello *nodev1.Hello) {
 	d.register(hello.Machine)
 	for _, b := range d.s.AttemptsOn(name) {
 		a := b.Status.Attempt
-		switch {
+		switch rank, _ := state.RankOn(a, name); {
 		case slices.Contains(hello.Attempts, a.Id):
-		case a.StarterId == hello.StarterId:
+		case rank.StarterID != hello.StarterId:
+			d.result(b, name, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_LOST})
+		case a.Gang != nil:
+			d.result(b, name, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_NODE_FAULT, Cause: "the order did not reach it"})
+		default:
 			next := d.change(b)
 			next.Attempts--
 			d.interrupted(b, next, "its start did not reach node "+name)
-		default:
-			d.result(b, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_LOST})
 		}
 	}
 }
 
-func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
+// result ends what a job runs on a node.
+func (d *Decision) result(b *logv1.Block, node string, r *nodev1.Result) {
+	a := b.Status.Attempt
+	endedAt := max(int64(d.now.Add(-max(r.Age.AsDuration(), 0))), a.StartedAt)
+	if a.Gang != nil {
+		d.rankResult(b, node, r, endedAt)
+		return
+	}
 	next := d.change(b)
+	next.EndedAt = endedAt
+	d.conclude(b, next, node, r)
+}
+
+// conclude decides what becomes of a job of which nothing runs any more.
+func (d *Decision) conclude(b *logv1.Block, next *logv1.Status, node string, r *nodev1.Result) {
 	a := next.Attempt
-	next.EndedAt = max(int64(d.now.Add(-max(r.Age.AsDuration(), 0))), a.StartedAt)
 	switch r.Outcome {
 	case nodev1.Outcome_OUTCOME_EXITED:
 		setExit(next, r)
@@ -85,11 +111,11 @@ func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
 		d.end(b, next, failed, "nobody was attached for as long as the policy allows (interactive.max_unattached)")
 	case nodev1.Outcome_OUTCOME_BAD_LAUNCH:
 		next.PrivateReason = r.Detail
-		d.end(b, next, failed, r.Cause)
+		d.end(b, next, failed, r.Cause+culprit(a))
 	case nodev1.Outcome_OUTCOME_NODE_FAULT:
 		next.Attempts--
 		next.RetryAt = int64(d.now.Add(nodeFaultDelay))
-		d.interrupted(b, next, "node "+a.Node+" could not start it: "+r.Cause)
+		d.interrupted(b, next, "node "+node+" could not start it: "+r.Cause)
 	case nodev1.Outcome_OUTCOME_NOT_BEGUN:
 		next.Attempts--
 		if a.Stop.GetCause() == logv1.Cause_CAUSE_TIME_LIMIT && d.signalled(a) {
@@ -98,12 +124,12 @@ func (d *Decision) result(b *logv1.Block, r *nodev1.Result) {
 			d.interrupted(b, next, "it was stopped before it began")
 		}
 	case nodev1.Outcome_OUTCOME_LEASE_EXPIRED:
-		d.interrupted(b, next, "lost because node "+a.Node+" was cut off for longer than its lease")
+		d.interrupted(b, next, "lost because node "+node+" was cut off for longer than its lease")
 	case nodev1.Outcome_OUTCOME_SHUT_DOWN:
 		setStopped(b, next, r)
-		d.interrupted(b, next, "evicted because node "+a.Node+" shut down")
+		d.interrupted(b, next, "evicted because node "+node+" shut down")
 	default:
-		d.interrupted(b, next, "lost when the starter of node "+a.Node+" died or the machine restarted")
+		d.interrupted(b, next, "lost when the starter of node "+node+" died or the machine restarted")
 	}
 }
 
@@ -130,6 +156,7 @@ func (d *Decision) exited(b *logv1.Block, next *logv1.Status) {
 	if next.Signal != 0 {
 		reason = fmt.Sprint("killed by signal ", next.Signal)
 	}
+	reason += culprit(next.Attempt)
 	if next.RetriesUsed >= b.Terms.Retries {
 		d.end(b, next, failed, reason)
 		return

@@ -34,11 +34,13 @@ func (d *Decision) Step(starters Starters) {
 	// Attempt ids must rise in the order of the entry.
 	slices.SortFunc(plan.Starts, func(a, b policy.Start) int { return a.Job.Compare(b.Job) })
 	for i, start := range plan.Starts {
-		d.start(start, d.s.LastAttempt()+uint64(i)+1, starters(start.Node))
+		d.start(start, d.s.LastAttempt()+uint64(i)+1, starters)
 	}
 	claimed := map[policy.JobID]bool{}
-	for _, e := range plan.Evictions {
+	for _, e := range firstKills(plan.Evictions) {
 		d.evict(e)
+	}
+	for _, e := range plan.Evictions {
 		if !e.Calendar && !claimed[e.For] {
 			claimed[e.For] = true
 			d.change(d.job(e.For)).Claim = true
@@ -64,20 +66,22 @@ func (d *Decision) Step(starters Starters) {
 	}
 }
 
-func (d *Decision) start(start policy.Start, id uint64, starter string) {
+func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 	b := d.job(start.Job)
-	gpus := d.s.Node(start.Node).Machine.Gpus
 	next := d.change(b)
 	next.State, next.Reason, next.Claim, next.RetryAt = running, "", false, 0
 	next.Attempts, next.OutputNode = next.Attempts+1, start.Node
 	next.Attempt = &logv1.Attempt{
-		Id: id, Node: start.Node, StarterId: starter, GpuUuids: start.GPUs,
-		Simulated: len(start.GPUs) > 0 && slices.ContainsFunc(gpus, (*roostv1.Gpu).GetSimulated),
+		Id: id, Node: start.Node, StarterId: starters(start.Node), GpuUuids: start.GPUs,
+		Simulated: d.simulated(start.Node, start.GPUs),
 		StartedAt: int64(d.now), Limit: int64(start.Limit), Grace: int64(d.s.Policy().Batch.Grace),
 		Stop: deadline(start.Deadline), Aged: start.Aged, Reservation: uint64(start.Reservation),
 		InsideCpus: uint32(start.Inside.CPUs), InsideMemoryMib: uint64(start.Inside.MemoryMiB),
 	}
-	text := "started on " + start.Node
+	if len(start.Others) > 0 {
+		next.Attempt.Gang = d.gang(start, id, starters)
+	}
+	text := "started on " + state.Where(next.Attempt)
 	if next.Attempts > 1 {
 		text += fmt.Sprint(", attempt ", next.Attempts)
 	}
@@ -90,6 +94,10 @@ func (d *Decision) start(start policy.Start, id uint64, starter string) {
 		text += ", " + next.Reason
 	}
 	d.jobEvent(config.EventJobStarted, b, text)
+}
+
+func (d *Decision) simulated(node string, gpus []string) bool {
+	return len(gpus) > 0 && slices.ContainsFunc(d.s.Node(node).Machine.Gpus, (*roostv1.Gpu).GetSimulated)
 }
 
 func deadline(at policy.Deadline) *logv1.Stop {

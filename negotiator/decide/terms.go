@@ -19,6 +19,9 @@ func (d *Decision) settleTerms(caller *roostv1.Caller, class roostv1.JobClass, a
 	p := d.s.Policy()
 	t := proto.CloneOf(cmp.Or(asked, &roostv1.Terms{}))
 	t.Cpus = max(t.Cpus, 1)
+	if t.Nodes == 1 {
+		t.Nodes = 0
+	}
 	t.Priority = cmp.Or(t.Priority, limits.DefaultPriority)
 	limit := p.Batch.DefaultTime
 	if class == interactive {
@@ -36,6 +39,10 @@ func (d *Decision) settleTerms(caller *roostv1.Caller, class roostv1.JobClass, a
 	switch most := p.Interactive.MaxTime; {
 	case class == interactive && !named && most > 0 && t.TimeLimit.AsDuration() > most:
 		return nil, refuse("a session lasts at most %s (interactive.max_time); reserve GPUs for longer, or submit a batch job", units.FormatDuration(most))
+	case class == interactive && t.Nodes > 0:
+		return nil, refuse("a session runs on one node; for several, use roost run --nodes")
+	case t.Reservation != 0 && t.Nodes > 0:
+		return nil, refuse("a reservation is on one node, so a job on %d nodes cannot run inside it", t.Nodes)
 	case class == interactive && t.Retries > 0:
 		return nil, refuse("a session is not retried: it ends when its shell does")
 	case class != interactive && t.GiveUp != nil:

@@ -89,12 +89,16 @@ func (d *Decision) hold(b *logv1.Block, next *logv1.Status, reason string) {
 // stop tells a running job to stop now, and returns its status. It never puts off an earlier kill.
 func (d *Decision) stop(b *logv1.Block, cause logv1.Cause, killAt policy.Instant, reason string) *logv1.Status {
 	next := d.change(b)
+	d.signal(next.Attempt, cause, killAt, reason)
+	return next
+}
+
+func (d *Decision) signal(a *logv1.Attempt, cause logv1.Cause, killAt policy.Instant, reason string) {
 	stop := &logv1.Stop{Cause: cause, SignalAt: int64(d.now), KillAt: int64(killAt), Reason: reason}
-	if old := next.Attempt.Stop; old != nil {
+	if old := a.Stop; old != nil {
 		stop.SignalAt, stop.KillAt = min(stop.SignalAt, old.SignalAt), min(stop.KillAt, old.KillAt)
 	}
-	next.Attempt.Stop = stop
-	return next
+	a.Stop = stop
 }
 
 // afterGrace is when a job that is signalled now is killed.

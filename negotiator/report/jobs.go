@@ -95,7 +95,7 @@ func (v *Viewer) describe(sub *state.Submission, b *logv1.Block, proc uint32) *r
 		job.Reason = cmp.Or(st.PrivateReason, st.Reason)
 	}
 	if a := st.Attempt; a != nil {
-		job.Placements = []*roostv1.Placement{{Node: a.Node, GpuUuids: a.GpuUuids, Simulated: a.Simulated}}
+		job.Placements = placements(a)
 		job.StartedAt, job.InReservation = stamp(a.StartedAt), a.Reservation
 		if limit := attemptLimit(b); limit != b.Terms.TimeLimit.AsDuration() {
 			job.Terms = proto.CloneOf(b.Terms)
@@ -113,6 +113,16 @@ func (v *Viewer) describe(sub *state.Submission, b *logv1.Block, proc uint32) *r
 		job.Reason = "waits for " + awaited(sub) + " to succeed"
 	}
 	return job
+}
+
+func placements(a *logv1.Attempt) (all []*roostv1.Placement) {
+	if a.Gang == nil {
+		return []*roostv1.Placement{{Node: a.Node, GpuUuids: a.GpuUuids, Simulated: a.Simulated}}
+	}
+	for _, r := range a.Gang.Ranks {
+		all = append(all, &roostv1.Placement{Node: r.Node, GpuUuids: r.GpuUuids, Simulated: r.Simulated})
+	}
+	return all
 }
 
 // attemptLimit is the limit that an attempt got: a session may be shortened, and a job that names

@@ -57,13 +57,15 @@ func latecomers(s *state.State, about policy.Subject, outlook policy.Outlook) bo
 func whyRunning(w *policy.World, b *logv1.Block, now policy.Instant) string {
 	a := b.Status.Attempt
 	clock := func(t int64) string { return w.Clock(policy.Instant(t), now) }
-	text := fmt.Sprintf("It started at %s on %s", clock(a.StartedAt), a.Node)
+	text := fmt.Sprintf("It started at %s on %s", clock(a.StartedAt), state.Where(a))
 	if state.Stopping(a) {
 		return fmt.Sprintf("%s, and is being stopped (%s): it is killed at %s.", text, a.Stop.Reason, clock(a.Stop.KillAt))
 	}
-	for _, span := range w.Running(now) {
+	// A gang goes when the first of its nodes evicts it.
+	spans := slices.DeleteFunc(w.Running(now), func(span policy.AttemptSpan) bool { return span.ID != a.Id })
+	slices.SortStableFunc(spans, func(a, b policy.AttemptSpan) int { return cmp.Compare(a.End, b.End) })
+	for _, span := range spans {
 		switch {
-		case span.ID != a.Id:
 		case span.Into != nil:
 			return fmt.Sprintf("%s. From %s it carries on inside reservation %s, and is stopped when that ends at %s.",
 				text, clock(int64(span.End)), span.Into.ID, clock(int64(span.Into.End)))

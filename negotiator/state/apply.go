@@ -109,21 +109,29 @@ func (s *State) check(e *logv1.Entry) error {
 		}
 		a := b.Status.Attempt
 		if Running(old) && old.Status.Attempt.Id == a.Id {
+			if !onlyShrinks(old.Status.Attempt.Gang, a.Gang) {
+				return stale("cannot gain or move a rank")
+			}
 			continue
 		}
-		n := s.nodes[a.Node]
-		if old.Status.State != roostv1.JobState_JOB_STATE_IDLE || b.Count != 1 || a.Id <= lastAttempt || n == nil {
+		if old.Status.State != roostv1.JobState_JOB_STATE_IDLE || b.Count != 1 || a.Id <= lastAttempt || !whole(a, old.Terms) {
 			return stale("cannot start")
 		}
 		lastAttempt = a.Id
-		for _, uuid := range a.GpuUuids {
-			if given[device{a.Node, uuid}] || n.holds(uuid) || !slices.Contains(n.planned.GPUs, uuid) {
-				return stale("cannot have GPU " + uuid)
+		for rank := range Ranks(a) {
+			n := s.nodes[rank.Node]
+			if n == nil {
+				return stale("cannot start")
 			}
-			if given == nil {
-				given = map[device]bool{}
+			for _, uuid := range rank.GPUs {
+				if given[device{rank.Node, uuid}] || n.holds(uuid) || !slices.Contains(n.planned.GPUs, uuid) {
+					return stale("cannot have GPU " + uuid)
+				}
+				if given == nil {
+					given = map[device]bool{}
+				}
+				given[device{rank.Node, uuid}] = true
 			}
-			given[device{a.Node, uuid}] = true
 		}
 	}
 	return nil

@@ -46,6 +46,7 @@ func Shape(sub *logv1.Submission, b *logv1.Block) policy.Shape {
 	shape := policy.Shape{
 		Class:         classes[sub.Class],
 		Need:          policy.Resources{CPUs: int64(t.Cpus), MemoryMiB: int64(t.MemoryMib), GPUs: int64(t.Gpus)},
+		Nodes:         int(t.Nodes),
 		Limit:         t.TimeLimit.AsDuration(),
 		Elastic:       sub.Elastic,
 		Opportunistic: t.Opportunistic,
@@ -90,6 +91,8 @@ func (s *State) update(b *logv1.Block, fx *Effects) {
 		fx.Restopped = append(fx.Restopped, b)
 		if b.Status.Attempt.Reservation != old.Status.Attempt.Reservation {
 			s.world.Ledger.Drop(sub.Owner, s.at, inside(b))
+		} else if gone := live(old.Status.Attempt) - live(b.Status.Attempt); gone > 0 {
+			s.world.Ledger.Drop(sub.Owner, s.at, Shape(sub.Submission, b).Need.Times(gone))
 		}
 	case Running(b):
 		fx.Started = append(fx.Started, b)
@@ -132,7 +135,7 @@ func (s *State) exited(sub *Submission, old, b *logv1.Block) {
 
 // charged leaves out what an attempt takes from a reservation, whose owner pays for that.
 func charged(sub *Submission, b *logv1.Block) policy.Resources {
-	return Shape(sub.Submission, b).Need.Minus(inside(b))
+	return Shape(sub.Submission, b).Need.Times(live(b.Status.Attempt)).Minus(inside(b))
 }
 
 func inside(b *logv1.Block) policy.Resources {
@@ -154,8 +157,8 @@ func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
 		return
 	}
 	a := b.Status.Attempt
-	planned := &policy.Attempt{
-		ID: a.Id, Job: JobID(b), Owner: sub.Owner, Shape: Shape(sub.Submission, b), GPUs: a.GpuUuids,
+	planned := policy.Attempt{
+		ID: a.Id, Job: JobID(b), Owner: sub.Owner, Shape: Shape(sub.Submission, b),
 		Start: policy.Instant(a.StartedAt), KillAt: policy.Forever, Stopping: Stopping(a),
 		Reservation: policy.ReservationID(a.Reservation), Inside: inside(b),
 	}
@@ -164,7 +167,11 @@ func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
 		planned.KillAt = policy.Instant(a.Stop.KillAt)
 	}
 	s.attempts[a.Id] = b
-	s.nodes[a.Node].add(planned)
+	for rank := range Ranks(a) {
+		here := planned
+		here.GPUs = rank.GPUs
+		s.nodes[rank.Node].add(&here)
+	}
 }
 
 // unindexBlock undoes indexBlock.
@@ -176,6 +183,8 @@ func (s *State) unindexBlock(sub *Submission, b *logv1.Block) {
 	if Running(b) {
 		a := b.Status.Attempt
 		delete(s.attempts, a.Id)
-		s.nodes[a.Node].remove(a.Id)
+		for rank := range Ranks(a) {
+			s.nodes[rank.Node].remove(a.Id)
+		}
 	}
 }

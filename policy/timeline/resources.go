@@ -51,3 +51,8 @@ func (r Resources) Shares(o Resources) bool { return r.Min(o).Any() }
 
 // Any reports whether r holds anything.
 func (r Resources) Any() bool { return r.CPUs > 0 || r.MemoryMiB > 0 || r.GPUs > 0 }
+
+// Times returns n times r.
+func (r Resources) Times(n int64) Resources {
+	return Resources{CPUs: n * r.CPUs, MemoryMiB: n * r.MemoryMiB, GPUs: n * r.GPUs}
+}

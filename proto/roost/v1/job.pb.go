@@ -225,7 +225,10 @@ type Terms struct {
 	// long. Unset takes the policy's fallback, and 0 switches it off.
 	IdleTimeout *durationpb.Duration `protobuf:"bytes,16,opt,name=idle_timeout,json=idleTimeout" json:"idle_timeout,omitempty"`
 	// For a session: it is removed if it has not started after this long.
-	GiveUp        *durationpb.Duration `protobuf:"bytes,17,opt,name=give_up,json=giveUp" json:"give_up,omitempty"`
+	GiveUp *durationpb.Duration `protobuf:"bytes,17,opt,name=give_up,json=giveUp" json:"give_up,omitempty"`
+	// The job runs on this many nodes at once, with its CPUs, memory and GPUs on each. 0 means 1, and
+	// is how 1 is stored.
+	Nodes         uint32 `protobuf:"varint,18,opt,name=nodes" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -379,6 +382,13 @@ func (x *Terms) GetGiveUp() *durationpb.Duration {
 	return nil
 }
 
+func (x *Terms) GetNodes() uint32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
 // Launch is how to start a job. Only its owner and admins may see it.
 type Launch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -395,7 +405,7 @@ type Launch struct {
 	// Empty means that the node keeps the output for ReadOutput.
 	Stdout string `protobuf:"bytes,6,opt,name=stdout" json:"stdout,omitempty"`
 	Stderr string `protobuf:"bytes,7,opt,name=stderr" json:"stderr,omitempty"`
-	// {cluster}, {proc} and {attempt} are replaced in stdout and stderr.
+	// {cluster}, {proc}, {attempt} and {rank} are replaced in stdout and stderr.
 	ExpandPaths bool `protobuf:"varint,8,opt,name=expand_paths,json=expandPaths" json:"expand_paths,omitempty"`
 	// A submit file's event log. Recorded and shown; nothing is written to it.
 	Log string `protobuf:"bytes,9,opt,name=log" json:"log,omitempty"`
@@ -728,7 +738,7 @@ type Job struct {
 	Launch *Launch `protobuf:"bytes,9,opt,name=launch" json:"launch,omitempty"`
 	// Attempts started so far.
 	Attempts uint32 `protobuf:"varint,10,opt,name=attempts" json:"attempts,omitempty"`
-	// Where the job runs, or last ran if it has ended.
+	// Where the job runs, or last ran if it has ended, in the order of its ranks.
 	Placements []*Placement `protobuf:"bytes,11,rep,name=placements" json:"placements,omitempty"`
 	// The last attempt's exit status, or 128 + the signal that killed it. Unset if it never ran.
 	ExitCode *int32 `protobuf:"varint,12,opt,name=exit_code,json=exitCode" json:"exit_code,omitempty"`
@@ -926,7 +936,7 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\x12roost/v1/job.proto\x12\broost.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"=\n" +
 	"\x06JobRef\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x19\n" +
-	"\x04proc\x18\x02 \x01(\rB\x05\xaa\x01\x02\b\x01R\x04proc\"\x84\x05\n" +
+	"\x04proc\x18\x02 \x01(\rB\x05\xaa\x01\x02\b\x01R\x04proc\"\x9a\x05\n" +
 	"\x05Terms\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04cpus\x18\x02 \x01(\rR\x04cpus\x12\x1d\n" +
@@ -950,7 +960,8 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"stopSignal\x12 \n" +
 	"\vcheckpoints\x18\x0f \x01(\bR\vcheckpoints\x12<\n" +
 	"\fidle_timeout\x18\x10 \x01(\v2\x19.google.protobuf.DurationR\vidleTimeout\x122\n" +
-	"\agive_up\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x06giveUp\"\xa9\x03\n" +
+	"\agive_up\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x06giveUp\x12\x14\n" +
+	"\x05nodes\x18\x12 \x01(\rR\x05nodes\"\xa9\x03\n" +
 	"\x06Launch\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x12\x10\n" +
 	"\x03dir\x18\x02 \x01(\tR\x03dir\x12\x10\n" +

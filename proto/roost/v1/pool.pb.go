@@ -176,7 +176,10 @@ type Machine struct {
 	// What an admin should know, such as why no GPUs were found.
 	Notes []string `protobuf:"bytes,6,rep,name=notes" json:"notes,omitempty"`
 	// Set where the startd is not root, and so runs only this user's jobs.
-	OnlyUser      string `protobuf:"bytes,7,opt,name=only_user,json=onlyUser" json:"only_user,omitempty"`
+	OnlyUser string `protobuf:"bytes,7,opt,name=only_user,json=onlyUser" json:"only_user,omitempty"`
+	// The IP address from which it last connected, which the negotiator fills in. Empty for a node in
+	// the leader's own process.
+	Address       string `protobuf:"bytes,8,opt,name=address" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,6 +259,13 @@ func (x *Machine) GetNotes() []string {
 func (x *Machine) GetOnlyUser() string {
 	if x != nil {
 		return x.OnlyUser
+	}
+	return ""
+}
+
+func (x *Machine) GetAddress() string {
+	if x != nil {
+		return x.Address
 	}
 	return ""
 }
@@ -667,7 +677,7 @@ const file_roost_v1_pool_proto_rawDesc = "" +
 	"\n" +
 	"memory_mib\x18\x04 \x01(\x04R\tmemoryMib\x12\x1c\n" +
 	"\tsimulated\x18\x05 \x01(\bR\tsimulated\x12\x18\n" +
-	"\ahealthy\x18\x06 \x01(\bR\ahealthy\"\x98\x02\n" +
+	"\ahealthy\x18\x06 \x01(\bR\ahealthy\"\xb2\x02\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04cpus\x18\x02 \x01(\rR\x04cpus\x12\x1d\n" +
@@ -676,7 +686,8 @@ const file_roost_v1_pool_proto_rawDesc = "" +
 	"\x04gpus\x18\x04 \x03(\v2\r.roost.v1.GpuR\x04gpus\x125\n" +
 	"\x06labels\x18\x05 \x03(\v2\x1d.roost.v1.Machine.LabelsEntryR\x06labels\x12\x14\n" +
 	"\x05notes\x18\x06 \x03(\tR\x05notes\x12\x1b\n" +
-	"\tonly_user\x18\a \x01(\tR\bonlyUser\x1a9\n" +
+	"\tonly_user\x18\a \x01(\tR\bonlyUser\x12\x18\n" +
+	"\aaddress\x18\b \x01(\tR\aaddress\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\x02\n" +

@@ -91,6 +91,7 @@ func (e *encoder) terms(t *roostv1.Terms) {
 	e.key("cpus").uint(uint64(t.GetCpus()))
 	e.key("memory_mib").optionalUint(t.GetMemoryMib())
 	e.key("gpus").uint(uint64(t.GetGpus()))
+	e.key("nodes").uint(uint64(max(t.GetNodes(), 1)))
 	e.key("time_limit_s").seconds(t.GetTimeLimit())
 	e.key("priority").uint(uint64(t.GetPriority()))
 	e.key("opportunistic").bool(t.GetOpportunistic())

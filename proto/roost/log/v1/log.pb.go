@@ -10,6 +10,7 @@
 package logv1
 
 import (
+	v11 "github.com/roost-sched/roost/proto/roost/node/v1"
 	v1 "github.com/roost-sched/roost/proto/roost/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
@@ -39,6 +40,8 @@ const (
 	Cause_CAUSE_PREEMPTION Cause = 5
 	Cause_CAUSE_HOLD       Cause = 6
 	Cause_CAUSE_REMOVAL    Cause = 7
+	// One of its ranks failed or was lost.
+	Cause_CAUSE_RANK Cause = 8
 )
 
 // Enum value maps for Cause.
@@ -52,6 +55,7 @@ var (
 		5: "CAUSE_PREEMPTION",
 		6: "CAUSE_HOLD",
 		7: "CAUSE_REMOVAL",
+		8: "CAUSE_RANK",
 	}
 	Cause_value = map[string]int32{
 		"CAUSE_UNSPECIFIED":         0,
@@ -62,6 +66,7 @@ var (
 		"CAUSE_PREEMPTION":          5,
 		"CAUSE_HOLD":                6,
 		"CAUSE_REMOVAL":             7,
+		"CAUSE_RANK":                8,
 	}
 )
 
@@ -1351,7 +1356,9 @@ type Attempt struct {
 	// It was its owner's aged job.
 	Aged bool `protobuf:"varint,13,opt,name=aged" json:"aged,omitempty"`
 	// It is a session that got less time than it asked for.
-	Shortened     bool `protobuf:"varint,14,opt,name=shortened" json:"shortened,omitempty"`
+	Shortened bool `protobuf:"varint,14,opt,name=shortened" json:"shortened,omitempty"`
+	// Set only for a job on several nodes. The node, starter and GPUs above are then rank 0's.
+	Gang          *Gang `protobuf:"bytes,15,opt,name=gang" json:"gang,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1484,6 +1491,171 @@ func (x *Attempt) GetShortened() bool {
 	return false
 }
 
+func (x *Attempt) GetGang() *Gang {
+	if x != nil {
+		return x.Gang
+	}
+	return nil
+}
+
+// Gang is an attempt on several nodes. They all know it by the same id, and share its stop.
+type Gang struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Ranks []*Rank                `protobuf:"bytes,1,rep,name=ranks" json:"ranks,omitempty"`
+	// Where the ranks meet, on rank 0's node.
+	MasterAddr string `protobuf:"bytes,2,opt,name=master_addr,json=masterAddr" json:"master_addr,omitempty"`
+	MasterPort uint32 `protobuf:"varint,3,opt,name=master_port,json=masterPort" json:"master_port,omitempty"`
+	// The result that decides what becomes of the job once all ranks are gone, and whose it is. Unset
+	// while none has done other than exit with 0.
+	Verdict       *v11.Result `protobuf:"bytes,4,opt,name=verdict" json:"verdict,omitempty"`
+	VerdictRank   uint32      `protobuf:"varint,5,opt,name=verdict_rank,json=verdictRank" json:"verdict_rank,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gang) Reset() {
+	*x = Gang{}
+	mi := &file_roost_log_v1_log_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gang) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gang) ProtoMessage() {}
+
+func (x *Gang) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_log_v1_log_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gang.ProtoReflect.Descriptor instead.
+func (*Gang) Descriptor() ([]byte, []int) {
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Gang) GetRanks() []*Rank {
+	if x != nil {
+		return x.Ranks
+	}
+	return nil
+}
+
+func (x *Gang) GetMasterAddr() string {
+	if x != nil {
+		return x.MasterAddr
+	}
+	return ""
+}
+
+func (x *Gang) GetMasterPort() uint32 {
+	if x != nil {
+		return x.MasterPort
+	}
+	return 0
+}
+
+func (x *Gang) GetVerdict() *v11.Result {
+	if x != nil {
+		return x.Verdict
+	}
+	return nil
+}
+
+func (x *Gang) GetVerdictRank() uint32 {
+	if x != nil {
+		return x.VerdictRank
+	}
+	return 0
+}
+
+// Rank is one node's part of a gang.
+type Rank struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Node      string                 `protobuf:"bytes,1,opt,name=node" json:"node,omitempty"`
+	StarterId string                 `protobuf:"bytes,2,opt,name=starter_id,json=starterId" json:"starter_id,omitempty"`
+	GpuUuids  []string               `protobuf:"bytes,3,rep,name=gpu_uuids,json=gpuUuids" json:"gpu_uuids,omitempty"`
+	Simulated bool                   `protobuf:"varint,4,opt,name=simulated" json:"simulated,omitempty"`
+	// Set once it is known to be gone, and so holds nothing.
+	EndedAt       int64 `protobuf:"varint,5,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rank) Reset() {
+	*x = Rank{}
+	mi := &file_roost_log_v1_log_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rank) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rank) ProtoMessage() {}
+
+func (x *Rank) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_log_v1_log_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rank.ProtoReflect.Descriptor instead.
+func (*Rank) Descriptor() ([]byte, []int) {
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Rank) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Rank) GetStarterId() string {
+	if x != nil {
+		return x.StarterId
+	}
+	return ""
+}
+
+func (x *Rank) GetGpuUuids() []string {
+	if x != nil {
+		return x.GpuUuids
+	}
+	return nil
+}
+
+func (x *Rank) GetSimulated() bool {
+	if x != nil {
+		return x.Simulated
+	}
+	return false
+}
+
+func (x *Rank) GetEndedAt() int64 {
+	if x != nil {
+		return x.EndedAt
+	}
+	return 0
+}
+
 // Stop is when and why an attempt ends, unless it exits first.
 type Stop struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1498,7 +1670,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[15]
+	mi := &file_roost_log_v1_log_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +1682,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[15]
+	mi := &file_roost_log_v1_log_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +1695,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{15}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -1585,7 +1757,7 @@ type Reservation struct {
 
 func (x *Reservation) Reset() {
 	*x = Reservation{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[16]
+	mi := &file_roost_log_v1_log_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1597,7 +1769,7 @@ func (x *Reservation) String() string {
 func (*Reservation) ProtoMessage() {}
 
 func (x *Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[16]
+	mi := &file_roost_log_v1_log_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1610,7 +1782,7 @@ func (x *Reservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
 func (*Reservation) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{16}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Reservation) GetId() uint64 {
@@ -1762,7 +1934,7 @@ type Series struct {
 
 func (x *Series) Reset() {
 	*x = Series{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[17]
+	mi := &file_roost_log_v1_log_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1774,7 +1946,7 @@ func (x *Series) String() string {
 func (*Series) ProtoMessage() {}
 
 func (x *Series) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[17]
+	mi := &file_roost_log_v1_log_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1787,7 +1959,7 @@ func (x *Series) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Series.ProtoReflect.Descriptor instead.
 func (*Series) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{17}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Series) GetId() uint64 {
@@ -1878,7 +2050,7 @@ type Prune struct {
 
 func (x *Prune) Reset() {
 	*x = Prune{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[18]
+	mi := &file_roost_log_v1_log_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1890,7 +2062,7 @@ func (x *Prune) String() string {
 func (*Prune) ProtoMessage() {}
 
 func (x *Prune) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[18]
+	mi := &file_roost_log_v1_log_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1903,7 +2075,7 @@ func (x *Prune) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prune.ProtoReflect.Descriptor instead.
 func (*Prune) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{18}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Prune) GetJobsBefore() int64 {
@@ -1936,7 +2108,7 @@ type Account struct {
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[19]
+	mi := &file_roost_log_v1_log_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1948,7 +2120,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[19]
+	mi := &file_roost_log_v1_log_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1961,7 +2133,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{19}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Account) GetUser() string {
@@ -2039,7 +2211,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[20]
+	mi := &file_roost_log_v1_log_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2051,7 +2223,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[20]
+	mi := &file_roost_log_v1_log_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2064,7 +2236,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{20}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *State) GetIndex() uint64 {
@@ -2198,7 +2370,7 @@ type HistoryRecord struct {
 
 func (x *HistoryRecord) Reset() {
 	*x = HistoryRecord{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[21]
+	mi := &file_roost_log_v1_log_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2210,7 +2382,7 @@ func (x *HistoryRecord) String() string {
 func (*HistoryRecord) ProtoMessage() {}
 
 func (x *HistoryRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[21]
+	mi := &file_roost_log_v1_log_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2223,7 +2395,7 @@ func (x *HistoryRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRecord.ProtoReflect.Descriptor instead.
 func (*HistoryRecord) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{21}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *HistoryRecord) GetBucket() string {
@@ -2251,7 +2423,7 @@ var File_roost_log_v1_log_proto protoreflect.FileDescriptor
 
 const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
-	"\x16roost/log/v1/log.proto\x12\froost.log.v1\x1a\x14roost/v1/admin.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\x1a\x1aroost/v1/reservation.proto\"\xa2\x04\n" +
+	"\x16roost/log/v1/log.proto\x12\froost.log.v1\x1a\x18roost/node/v1/node.proto\x1a\x14roost/v1/admin.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\x1a\x1aroost/v1/reservation.proto\"\xa2\x04\n" +
 	"\x05Entry\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12/\n" +
@@ -2362,7 +2534,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
 	"admin_hold\x18\x0f \x01(\bR\tadminHold\x12\x1f\n" +
 	"\voutput_node\x18\x10 \x01(\tR\n" +
-	"outputNode\"\x9b\x03\n" +
+	"outputNode\"\xc3\x03\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1d\n" +
@@ -2381,7 +2553,23 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"insideCpus\x12*\n" +
 	"\x11inside_memory_mib\x18\f \x01(\x04R\x0finsideMemoryMib\x12\x12\n" +
 	"\x04aged\x18\r \x01(\bR\x04aged\x12\x1c\n" +
-	"\tshortened\x18\x0e \x01(\bR\tshortened\"\x7f\n" +
+	"\tshortened\x18\x0e \x01(\bR\tshortened\x12&\n" +
+	"\x04gang\x18\x0f \x01(\v2\x12.roost.log.v1.GangR\x04gang\"\xc6\x01\n" +
+	"\x04Gang\x12(\n" +
+	"\x05ranks\x18\x01 \x03(\v2\x12.roost.log.v1.RankR\x05ranks\x12\x1f\n" +
+	"\vmaster_addr\x18\x02 \x01(\tR\n" +
+	"masterAddr\x12\x1f\n" +
+	"\vmaster_port\x18\x03 \x01(\rR\n" +
+	"masterPort\x12/\n" +
+	"\averdict\x18\x04 \x01(\v2\x15.roost.node.v1.ResultR\averdict\x12!\n" +
+	"\fverdict_rank\x18\x05 \x01(\rR\vverdictRank\"\x8f\x01\n" +
+	"\x04Rank\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1d\n" +
+	"\n" +
+	"starter_id\x18\x02 \x01(\tR\tstarterId\x12\x1b\n" +
+	"\tgpu_uuids\x18\x03 \x03(\tR\bgpuUuids\x12\x1c\n" +
+	"\tsimulated\x18\x04 \x01(\bR\tsimulated\x12\x19\n" +
+	"\bended_at\x18\x05 \x01(\x03R\aendedAt\"\x7f\n" +
 	"\x04Stop\x12)\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x13.roost.log.v1.CauseR\x05cause\x12\x1b\n" +
 	"\tsignal_at\x18\x02 \x01(\x03R\bsignalAt\x12\x17\n" +
@@ -2457,7 +2645,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\rHistoryRecord\x12\x16\n" +
 	"\x06bucket\x18\x01 \x01(\tR\x06bucket\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\fR\x05value*\xbb\x01\n" +
+	"\x05value\x18\x03 \x01(\fR\x05value*\xcb\x01\n" +
 	"\x05Cause\x12\x15\n" +
 	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10CAUSE_TIME_LIMIT\x10\x01\x12\x19\n" +
@@ -2467,7 +2655,9 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x10CAUSE_PREEMPTION\x10\x05\x12\x0e\n" +
 	"\n" +
 	"CAUSE_HOLD\x10\x06\x12\x11\n" +
-	"\rCAUSE_REMOVAL\x10\aB>Z5github.com/roost-sched/roost/proto/roost/log/v1;logv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\rCAUSE_REMOVAL\x10\a\x12\x0e\n" +
+	"\n" +
+	"CAUSE_RANK\x10\bB>Z5github.com/roost-sched/roost/proto/roost/log/v1;logv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_roost_log_v1_log_proto_rawDescOnce sync.Once
@@ -2482,7 +2672,7 @@ func file_roost_log_v1_log_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_log_v1_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_roost_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_roost_log_v1_log_proto_goTypes = []any{
 	(Cause)(0),               // 0: roost.log.v1.Cause
 	(*Entry)(nil),            // 1: roost.log.v1.Entry
@@ -2500,79 +2690,85 @@ var file_roost_log_v1_log_proto_goTypes = []any{
 	(*Block)(nil),            // 13: roost.log.v1.Block
 	(*Status)(nil),           // 14: roost.log.v1.Status
 	(*Attempt)(nil),          // 15: roost.log.v1.Attempt
-	(*Stop)(nil),             // 16: roost.log.v1.Stop
-	(*Reservation)(nil),      // 17: roost.log.v1.Reservation
-	(*Series)(nil),           // 18: roost.log.v1.Series
-	(*Prune)(nil),            // 19: roost.log.v1.Prune
-	(*Account)(nil),          // 20: roost.log.v1.Account
-	(*State)(nil),            // 21: roost.log.v1.State
-	(*HistoryRecord)(nil),    // 22: roost.log.v1.HistoryRecord
-	(*v1.PolicyVersion)(nil), // 23: roost.v1.PolicyVersion
-	(*v1.Event)(nil),         // 24: roost.v1.Event
-	(*v1.Machine)(nil),       // 25: roost.v1.Machine
-	(*v1.Token)(nil),         // 26: roost.v1.Token
-	(*v1.AuditRecord)(nil),   // 27: roost.v1.AuditRecord
-	(v1.Role)(0),             // 28: roost.v1.Role
-	(v1.JobClass)(0),         // 29: roost.v1.JobClass
-	(*v1.JobRef)(nil),        // 30: roost.v1.JobRef
-	(*v1.Launch)(nil),        // 31: roost.v1.Launch
-	(*v1.Terms)(nil),         // 32: roost.v1.Terms
-	(v1.JobState)(0),         // 33: roost.v1.JobState
-	(v1.ReservationState)(0), // 34: roost.v1.ReservationState
-	(*v1.Caller)(nil),        // 35: roost.v1.Caller
+	(*Gang)(nil),             // 16: roost.log.v1.Gang
+	(*Rank)(nil),             // 17: roost.log.v1.Rank
+	(*Stop)(nil),             // 18: roost.log.v1.Stop
+	(*Reservation)(nil),      // 19: roost.log.v1.Reservation
+	(*Series)(nil),           // 20: roost.log.v1.Series
+	(*Prune)(nil),            // 21: roost.log.v1.Prune
+	(*Account)(nil),          // 22: roost.log.v1.Account
+	(*State)(nil),            // 23: roost.log.v1.State
+	(*HistoryRecord)(nil),    // 24: roost.log.v1.HistoryRecord
+	(*v1.PolicyVersion)(nil), // 25: roost.v1.PolicyVersion
+	(*v1.Event)(nil),         // 26: roost.v1.Event
+	(*v1.Machine)(nil),       // 27: roost.v1.Machine
+	(*v1.Token)(nil),         // 28: roost.v1.Token
+	(*v1.AuditRecord)(nil),   // 29: roost.v1.AuditRecord
+	(v1.Role)(0),             // 30: roost.v1.Role
+	(v1.JobClass)(0),         // 31: roost.v1.JobClass
+	(*v1.JobRef)(nil),        // 32: roost.v1.JobRef
+	(*v1.Launch)(nil),        // 33: roost.v1.Launch
+	(*v1.Terms)(nil),         // 34: roost.v1.Terms
+	(v1.JobState)(0),         // 35: roost.v1.JobState
+	(*v11.Result)(nil),       // 36: roost.node.v1.Result
+	(v1.ReservationState)(0), // 37: roost.v1.ReservationState
+	(*v1.Caller)(nil),        // 38: roost.v1.Caller
 }
 var file_roost_log_v1_log_proto_depIdxs = []int32{
 	2,  // 0: roost.log.v1.Entry.receipt:type_name -> roost.log.v1.Receipt
 	3,  // 1: roost.log.v1.Entry.pool:type_name -> roost.log.v1.Pool
-	23, // 2: roost.log.v1.Entry.policy:type_name -> roost.v1.PolicyVersion
+	25, // 2: roost.log.v1.Entry.policy:type_name -> roost.v1.PolicyVersion
 	4,  // 3: roost.log.v1.Entry.nodes:type_name -> roost.log.v1.Node
-	18, // 4: roost.log.v1.Entry.series:type_name -> roost.log.v1.Series
-	17, // 5: roost.log.v1.Entry.reservations:type_name -> roost.log.v1.Reservation
+	20, // 4: roost.log.v1.Entry.series:type_name -> roost.log.v1.Series
+	19, // 5: roost.log.v1.Entry.reservations:type_name -> roost.log.v1.Reservation
 	9,  // 6: roost.log.v1.Entry.submit:type_name -> roost.log.v1.Submit
 	13, // 7: roost.log.v1.Entry.jobs:type_name -> roost.log.v1.Block
-	19, // 8: roost.log.v1.Entry.prune:type_name -> roost.log.v1.Prune
-	24, // 9: roost.log.v1.Entry.events:type_name -> roost.v1.Event
+	21, // 8: roost.log.v1.Entry.prune:type_name -> roost.log.v1.Prune
+	26, // 9: roost.log.v1.Entry.events:type_name -> roost.v1.Event
 	5,  // 10: roost.log.v1.Entry.trust:type_name -> roost.log.v1.Trust
-	25, // 11: roost.log.v1.Node.machine:type_name -> roost.v1.Machine
+	27, // 11: roost.log.v1.Node.machine:type_name -> roost.v1.Machine
 	6,  // 12: roost.log.v1.Trust.authority:type_name -> roost.log.v1.Authority
 	7,  // 13: roost.log.v1.Trust.members:type_name -> roost.log.v1.Member
 	8,  // 14: roost.log.v1.Trust.invitations:type_name -> roost.log.v1.Invitation
-	26, // 15: roost.log.v1.Trust.tokens:type_name -> roost.v1.Token
-	27, // 16: roost.log.v1.Trust.audit:type_name -> roost.v1.AuditRecord
-	28, // 17: roost.log.v1.Member.role:type_name -> roost.v1.Role
-	28, // 18: roost.log.v1.Invitation.role:type_name -> roost.v1.Role
+	28, // 15: roost.log.v1.Trust.tokens:type_name -> roost.v1.Token
+	29, // 16: roost.log.v1.Trust.audit:type_name -> roost.v1.AuditRecord
+	30, // 17: roost.log.v1.Member.role:type_name -> roost.v1.Role
+	30, // 18: roost.log.v1.Invitation.role:type_name -> roost.v1.Role
 	10, // 19: roost.log.v1.Submit.submission:type_name -> roost.log.v1.Submission
 	13, // 20: roost.log.v1.Submit.blocks:type_name -> roost.log.v1.Block
-	29, // 21: roost.log.v1.Submission.class:type_name -> roost.v1.JobClass
+	31, // 21: roost.log.v1.Submission.class:type_name -> roost.v1.JobClass
 	11, // 22: roost.log.v1.Submission.launches:type_name -> roost.log.v1.Launches
-	30, // 23: roost.log.v1.Submission.after:type_name -> roost.v1.JobRef
-	30, // 24: roost.log.v1.Submission.broken_by:type_name -> roost.v1.JobRef
-	31, // 25: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
-	32, // 26: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
+	32, // 23: roost.log.v1.Submission.after:type_name -> roost.v1.JobRef
+	32, // 24: roost.log.v1.Submission.broken_by:type_name -> roost.v1.JobRef
+	33, // 25: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
+	34, // 26: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
 	14, // 27: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
-	33, // 28: roost.log.v1.Status.state:type_name -> roost.v1.JobState
+	35, // 28: roost.log.v1.Status.state:type_name -> roost.v1.JobState
 	15, // 29: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
-	16, // 30: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
-	0,  // 31: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
-	34, // 32: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
-	35, // 33: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
-	3,  // 34: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
-	23, // 35: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
-	4,  // 36: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
-	18, // 37: roost.log.v1.State.series:type_name -> roost.log.v1.Series
-	17, // 38: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
-	12, // 39: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
-	10, // 40: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
-	13, // 41: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
-	20, // 42: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
-	2,  // 43: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
-	24, // 44: roost.log.v1.State.events:type_name -> roost.v1.Event
-	5,  // 45: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
-	46, // [46:46] is the sub-list for method output_type
-	46, // [46:46] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	18, // 30: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
+	16, // 31: roost.log.v1.Attempt.gang:type_name -> roost.log.v1.Gang
+	17, // 32: roost.log.v1.Gang.ranks:type_name -> roost.log.v1.Rank
+	36, // 33: roost.log.v1.Gang.verdict:type_name -> roost.node.v1.Result
+	0,  // 34: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
+	37, // 35: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
+	38, // 36: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
+	3,  // 37: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
+	25, // 38: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
+	4,  // 39: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
+	20, // 40: roost.log.v1.State.series:type_name -> roost.log.v1.Series
+	19, // 41: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
+	12, // 42: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
+	10, // 43: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
+	13, // 44: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
+	22, // 45: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
+	2,  // 46: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
+	26, // 47: roost.log.v1.State.events:type_name -> roost.v1.Event
+	5,  // 48: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
+	49, // [49:49] is the sub-list for method output_type
+	49, // [49:49] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_roost_log_v1_log_proto_init() }
@@ -2586,7 +2782,7 @@ func file_roost_log_v1_log_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_log_v1_log_proto_rawDesc), len(file_roost_log_v1_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   22,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,180 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A gang is a job on several nodes. Each node's timeline holds its part as it would a job of its
+// own, so all that this file adds is finding enough nodes that agree on a time.
+
+// maxAgreeSteps bounds the search for a start that enough nodes have in common.
+const maxAgreeSteps = 256
+
+// Seat is a gang's place on one node.
+type Seat struct {
+	Node string
+	GPUs []string
+}
+
+// crew is the nodes that are picked for one job.
+type crew []*site
+
+func (c crew) soft() bool { return slices.ContainsFunc(c, func(s *site) bool { return s.soft }) }
+
+// tightest keeps the n nodes with the least idle, which leaves the most for others, or returns nil
+// if there are fewer.
+func (c crew) tightest(n int) crew {
+	if len(c) < n {
+		return nil
+	}
+	slices.SortStableFunc(c, func(a, b *site) int {
+		return cmp.Or(cmp.Compare(a.idle.GPUs, b.idle.GPUs), cmp.Compare(a.idle.CPUs, b.idle.CPUs))
+	})
+	return c[:n]
+}
+
+// placeCrew returns the nodes on which to start a job now, or nil.
+func (p *pass) placeCrew(a ask) crew {
+	var c crew
+	for _, s := range p.open {
+		if s.idle.Covers(a.need) && s.canStart(a, p.now) {
+			c = append(c, s)
+		}
+	}
+	return c.tightest(max(a.nodes, 1))
+}
+
+// startGang starts the head of a line on all its nodes or on none. Ranks follow the nodes' names.
+func (p *pass) startGang(l *line, a ask) bool {
+	c := p.placeCrew(a)
+	if c == nil {
+		return false
+	}
+	slices.SortFunc(c, func(a, b *site) int { return cmp.Compare(a.Name, b.Name) })
+	seats := make([]Seat, len(c))
+	for i, s := range c {
+		if seats[i] = (Seat{s.Name, s.freeGPUs(a.need.GPUs)}); int64(len(seats[i].GPUs)) < a.need.GPUs {
+			return false
+		}
+	}
+	start := Start{
+		Job: l.head(), Node: seats[0].Node, GPUs: seats[0].GPUs, Others: seats[1:], Aged: l.aged,
+		Limit: l.shape.Limit, Deadline: NewDeadline(p.now, l.shape.Limit, p.Policy.Batch.Grace, nil),
+	}
+	for i, s := range c {
+		p.occupy(s, l, start, seats[i].GPUs)
+	}
+	p.begin(start)
+	return true
+}
+
+// earliestCrew returns the nodes on which a job can start first, from a time on. Where no start is
+// in sight it returns Forever and the nodes nearest to having room; where too few are large enough, nil.
+func (p *pass) earliestCrew(a ask, from Instant) (crew, Instant) {
+	if a.nodes == 0 {
+		if s, start := p.earliest(a, from); s != nil {
+			return crew{s}, start
+		}
+		return nil, Forever
+	}
+	large := p.largeSites(a)
+	if len(large) < a.nodes {
+		return nil, Forever
+	}
+	if c, start := large.agree(a, p.allowedFrom(a, from), Forever); start != Forever {
+		return c.tightest(a.nodes), start
+	}
+	slices.SortStableFunc(large, func(s, o *site) int { return cmp.Compare(s.lacksInTheEnd(a), o.lacksInTheEnd(a)) })
+	return large[:a.nodes], Forever
+}
+
+func (p *pass) largeSites(a ask) crew {
+	return slices.DeleteFunc(slices.Clone(p.sites), func(s *site) bool { return !s.Capacity.Covers(a.need) })
+}
+
+// agree returns the first time in [t, before) at which enough of the nodes can take a gang, and all
+// that can then. No start comes before the Nth of the nodes' own earliest, so it leaps to that and
+// asks again.
+func (c crew) agree(a ask, t, before Instant) (crew, Instant) {
+	if len(c) < a.nodes {
+		return nil, Forever
+	}
+	starts := make([]Instant, len(c))
+	for step := 0; step < maxAgreeSteps && t < before; step++ {
+		var able crew
+		for i, s := range c {
+			if starts[i] < t {
+				starts[i] = s.earliest(a, t, before)
+			}
+			if starts[i] == t {
+				able = append(able, s)
+			}
+		}
+		if len(able) >= a.nodes {
+			return able, t
+		}
+		t = slices.Sorted(slices.Values(starts))[a.nodes-1]
+	}
+	return nil, Forever
+}
+
+// makeRoomForGang is makeRoom for a gang. It evicts on no node unless that gives it all it needs.
+func (p *pass) makeRoomForGang(l *line, a ask) bool {
+	large := p.largeSites(a)
+	if !large.soft() {
+		return false
+	}
+	ready := p.afterGrace(p.now)
+	// Nobody is evicted where enough nodes come free as soon by themselves.
+	able, at := large.agree(a, p.now+1, ready+1)
+	if c := slices.DeleteFunc(able, func(s *site) bool { return !s.admits(a, at) }).tightest(a.nodes); c != nil {
+		if c.soft() {
+			p.promise(c, l, a, at)
+		}
+		return c.soft()
+	}
+	var offers []offer
+	for _, s := range large {
+		if s.admits(a, ready) {
+			offers = append(offers, offer{site: s, ready: ready})
+		} else if o, ok := s.evictionOffer(a, false, ready); ok {
+			offers = append(offers, o)
+		}
+	}
+	if len(offers) < a.nodes {
+		return false
+	}
+	slices.SortStableFunc(offers, func(a, b offer) int { return p.harm(p.now, a.victims...).compare(p.harm(p.now, b.victims...)) })
+	var c crew
+	for _, o := range offers[:a.nodes] {
+		p.evictFor(l, o)
+		c = append(c, o.site)
+	}
+	p.promise(c, l, a, ready)
+	return true
+}
+
+// obstacle returns what keeps a job from starting now, on the first of its nodes that has something.
+func (c crew) obstacle(a ask) Obstacle {
+	now := c[0].p.now
+	for _, s := range c[:len(c)-1] {
+		if !s.idle.Covers(a.need) || !s.canStart(a, now) {
+			return s.obstacle(a, now)
+		}
+	}
+	return c[len(c)-1].obstacle(a, now)
+}
+
+// lastObstacle returns what a job that can start at a time waits for last, on any of its nodes.
+func (c crew) lastObstacle(a ask, start Instant) Obstacle {
+	if start-1 <= c[0].p.now {
+		return c.obstacle(a)
+	}
+	for _, s := range c {
+		if o := s.lastObstacle(a, start); o.kind != unknown {
+			return o
+		}
+	}
+	return Obstacle{}
+}
