@@ -122,7 +122,8 @@ func (l *line) take(job *roostv1.Job) {
 	if ended := job.GetEndedAt(); ended != nil && ended.AsTime().After(l.lastEnded.GetEndedAt().AsTime()) {
 		l.lastEnded = job
 	}
-	l.mixed = l.mixed || job.GetTerms().GetGpus() != l.first.GetTerms().GetGpus()
+	l.mixed = l.mixed || job.GetTerms().GetGpus() != l.first.GetTerms().GetGpus() ||
+		job.GetTerms().GetNodes() != l.first.GetTerms().GetNodes()
 }
 
 // jobColumns begin the tables of both q and history. line.cells fills them.
@@ -140,6 +141,9 @@ func (l *line) cells(more ...string) []string {
 		id, state = fmt.Sprint(l.first.GetCluster()), l.tally.String()
 	}
 	gpus := fmt.Sprint(l.first.GetTerms().GetGpus())
+	if nodes := l.first.GetTerms().GetNodes(); nodes > 1 {
+		gpus = fmt.Sprint(nodes, "x", gpus)
+	}
 	if l.mixed {
 		gpus = "mixed"
 	}

@@ -110,6 +110,9 @@ func (d details) addLaunch(l *roostv1.Launch, env bool) {
 
 func (d details) addTerms(t *roostv1.Terms, c clock) {
 	d.add("Resources", formatResources(t.GetGpus(), t.GetCpus(), t.GetMemoryMib()))
+	if t.GetNodes() > 1 {
+		d.add("Nodes", fmt.Sprintf("%d, with those resources on each", t.GetNodes()))
+	}
 	if t.GetDiskKib() > 0 {
 		d.add("Disk", units.FormatMiB((t.GetDiskKib()-1)>>10+1))
 	}

@@ -29,7 +29,7 @@ type submission struct {
 func addSubmissionFlags(cmd *cobra.Command, g *globals, quietUsage string) *submission {
 	s := addJobFlags(cmd, g, quietUsage)
 	valueFlag(cmd, &s.count, "count", "queue `N` jobs, which tell themselves apart by $ROOST_PROC (default 1)", atLeast(1))
-	s.flags.StringVar(&s.stdout, "output", "", "write stdout to `FILE`, expanding {cluster}, {proc} and {attempt}")
+	s.flags.StringVar(&s.stdout, "output", "", "write stdout to `FILE`, expanding {cluster}, {proc}, {attempt} and {rank}")
 	s.flags.StringVar(&s.stderr, "error", "", "write stderr to `FILE`, likewise")
 	s.flags.BoolVar(&s.hold, "hold", false, "queue the jobs held, until they are released")
 	return s

@@ -5,6 +5,7 @@ package sim
 import (
 	"container/heap"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/roost-sched/roost/negotiator/decide"
@@ -127,6 +128,17 @@ func (p *Pool) Crash(node string) error {
 	}
 	_, _, err := p.Decide(func(d *decide.Decision) error { d.Lose(node); return nil })
 	return err
+}
+
+// Alive yields the node and id of every attempt that really runs, whatever the state says.
+func (p *Pool) Alive() iter.Seq2[string, uint64] {
+	return func(yield func(string, uint64) bool) {
+		for _, a := range p.exits {
+			if !yield(a.node, a.id) {
+				return
+			}
+		}
+	}
 }
 
 // Next is when something next happens by itself, or Forever.

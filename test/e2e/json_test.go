@@ -58,7 +58,7 @@ func TestTheJSONThatScriptsDependOn(t *testing.T) {
 		equal(t, "an empty listing", p.Run(append(args, "--json")...).Stdout, "[]\n")
 	}
 	job := []string{"--count", "2", "--gpus", "1", "--memory", "1G", "--time", "90s", "--hold", "--", "true"}
-	const asked = `id="1.0" owner=string class="batch" command=["true"] dir=string cpus=1 memory_mib=1024 gpus=1 time_limit_s=90 `
+	const asked = `id="1.0" owner=string class="batch" command=["true"] dir=string cpus=1 memory_mib=1024 gpus=1 nodes=1 time_limit_s=90 `
 	const details = " env=object stdin=string stdout=null stderr=null log=null disk_kib=null attributes=object"
 	hasFields(t, "dry run", first(append([]string{"submit", "--dry-run"}, job...)...), asked+details)
 	hasFields(t, "submit", one(append([]string{"submit"}, job...)...), "cluster=1 count=2")

@@ -181,7 +181,7 @@ func (w *world) terms(f flags) *roostv1.Terms {
 	t := &roostv1.Terms{
 		Gpus: f.number("gpus"), Cpus: f.number("cpus"), MemoryMib: f.mib("memory"), TimeLimit: f.length("time"),
 		Priority: f.number("priority"), Opportunistic: f.set("opportunistic"), NotBefore: w.timestamp(f.text("at")),
-		Retries: f.number("retries"), RetryDelay: f.length("retry-delay"), Checkpoints: f.set("checkpoints"),
+		Nodes: f.number("nodes"), Retries: f.number("retries"), RetryDelay: f.length("retry-delay"), Checkpoints: f.set("checkpoints"),
 	}
 	if id := f.text("reservation"); id != "" {
 		t.Reservation = must(ids.ParseReservation(id))
@@ -196,9 +196,16 @@ func (w *world) submit(who *roostv1.Caller, verb, key string, f flags) func(*dec
 	if id := f.text("after"); id != "" {
 		req.After = []*roostv1.JobRef{must(ids.ParseJob(id))}
 	}
-	w.behaviours[w.State.LastCluster()+1] = sim.Behaviour{
+	behaviour := sim.Behaviour{
 		Run: cmp.Or(f.length("runs").AsDuration(), ages), ExitCode: int32(f.number("exit")), Linger: f.length("linger").AsDuration(),
 	}
+	if f["rank"] != "" {
+		behaviour = sim.Behaviour{
+			Run: cmp.Or(f.length("others-run").AsDuration(), ages), Linger: behaviour.Linger,
+			Ranks: map[int]sim.Behaviour{int(f.number("rank")): behaviour},
+		}
+	}
+	w.behaviours[w.State.LastCluster()+1] = behaviour
 	class := roostv1.JobClass_JOB_CLASS_BATCH
 	if verb == "shell" {
 		class = roostv1.JobClass_JOB_CLASS_INTERACTIVE

@@ -14,7 +14,8 @@
 // What users do. The user admin is an admin, and staff1 is in the group staff:
 //
 //	USER: submit|shell FLAGS     those of roost submit, and what the job does: --runs DURATION
-//	                             (default for ever), --exit CODE, --linger DURATION after its signal
+//	                             (default for ever), --exit CODE, --linger DURATION after its signal.
+//	                             With --rank N only that rank does so; the rest have --others-run
 //	USER: rm|hold|release ID | edit ID FLAGS
 //	USER: reserve FLAGS | extend ID DURATION | release ID [--series]
 //	USER: apply [--dry-run] | rollback VERSION
@@ -25,7 +26,7 @@
 //
 // Expectations. A TIME is 09:00, 09:00:30, "Tue 09:00" or RFC 3339, and a TEXT is a substring:
 //
-//	job ID STATE [started TIME] [ended TIME] [expected TIME] [on NODE] [in ID|none] [attempts N]
+//	job ID STATE [started TIME] [ended TIME] [expected TIME] [on NODE,...] [in ID|none] [attempts N]
 //	             [limit DURATION] [reason TEXT]
 //	why ID [start TIME|unknown] [guaranteed yes|no] [says TEXT]... [omits TEXT]...
 //	reservation ID STATE [start TIME] [end TIME] [on NODE] [has TEXT] [reason TEXT]

@@ -118,10 +118,11 @@ func (w *world) jobs(user, id string) (jobs []*roostv1.Job) {
 
 func (w *world) expectJob(args []string) {
 	for _, j := range w.jobs("admin", args[0]) {
-		node, in := "", "none"
-		if len(j.Placements) > 0 {
-			node = j.Placements[0].Node
+		var nodes []string
+		for _, p := range j.Placements {
+			nodes = append(nodes, p.Node)
 		}
+		node, in := strings.Join(nodes, ","), "none"
 		if j.InReservation != 0 {
 			in = ids.Reservation(j.InReservation)
 		}

@@ -90,32 +90,47 @@ func firstInForce(r config.Rule, t policy.Instant) policy.Instant {
 
 func (w *world) checkEffects(fx state.Effects) {
 	for _, b := range fx.Started {
-		w.checkStart(b)
+		ranks := slices.Collect(state.Ranks(b.Status.Attempt))
+		if len(ranks) != int(max(b.Terms.Nodes, 1)) {
+			failf("partial start: job %s is on %v", state.JobID(b), ranks)
+		}
+		for _, rank := range ranks {
+			w.checkStart(b, rank)
+		}
 	}
 	for _, b := range fx.Restopped {
 		w.checkEviction(b)
 	}
+	for node, id := range w.Alive() {
+		if b := w.State.Attempt(id); b == nil || !slices.Contains(w.State.AttemptsOn(node), b) {
+			failf("overlap: attempt %d still runs on %s, and the pool has let go of it", id, node)
+		}
+	}
 }
 
-func (w *world) checkStart(b *logv1.Block) {
+func (w *world) checkStart(b *logv1.Block, rank state.Rank) {
 	id, a := state.JobID(b), b.Status.Attempt
-	node := w.State.Node(a.Node)
+	node := w.State.Node(rank.Node)
 	var used, added amount
 	var devices []string
-	for _, other := range w.State.AttemptsOn(a.Node) {
+	for _, other := range w.State.AttemptsOn(rank.Node) {
 		used.add(other.Terms.Gpus, other.Terms.Cpus, other.Terms.MemoryMib)
-		devices = append(devices, other.Status.Attempt.GpuUuids...)
+		here, _ := state.RankOn(other.Status.Attempt, rank.Node)
+		devices = append(devices, here.GPUs...)
+		if g, o := a.Gang, other.Status.Attempt; g != nil && o.Id != a.Id && o.Node == a.Node && o.Gang.GetMasterPort() == g.MasterPort {
+			failf("shared port: jobs %s and %s", id, state.JobID(other))
+		}
 	}
 	if added.add(b.Terms.Gpus, b.Terms.Cpus, b.Terms.MemoryMib); added.gpus == 0 {
 		used.gpus = 0 // the node may have lost some under running jobs
 	}
 	switch r := w.State.Reservation(a.Reservation); {
-	case len(slices.Compact(slices.Sorted(slices.Values(devices)))) != len(devices) || len(a.GpuUuids) != int(b.Terms.Gpus):
-		failf("wrong devices: job %s has %v of %v", id, a.GpuUuids, devices)
+	case len(slices.Compact(slices.Sorted(slices.Values(devices)))) != len(devices) || len(rank.GPUs) != int(b.Terms.Gpus):
+		failf("wrong devices: job %s has %v of %v", id, rank.GPUs, devices)
 	case b.Status.Attempts > 50:
 		failf("loop: job %s starts again and again: %s", id, w.State.Events()[len(w.State.Events())-2].Text)
 	case node.Lost || used.exceeds(node.Machine):
-		failf("overcommitted: job %s takes %s to %v", id, a.Node, used)
+		failf("overcommitted: job %s takes %s to %v", id, rank.Node, used)
 	case b.Terms.NotBefore != nil && b.Terms.NotBefore.AsTime().After(w.Now.Time()):
 		failf("early start: job %s is deferred", id)
 	case b.Terms.Reservation != 0 && b.Terms.Reservation != a.Reservation:
@@ -128,7 +143,7 @@ func (w *world) checkStart(b *logv1.Block) {
 		if !w.binds(r, b) || firstInForce(r, w.Now) != w.Now {
 			continue
 		}
-		if forbids(r, a) || b.Terms.Gpus > 0 && w.overCap(r, a.Node, 0) || r.YieldTo.Has(config.ClassInteractive) && w.sessionWaits() {
+		if forbids(r, a) || b.Terms.Gpus > 0 && w.overCap(r, rank.Node, 0) || r.YieldTo.Has(config.ClassInteractive) && w.sessionWaits() {
 			failf("start against a rule: job %s, %s, at %s", id, r.Name, w.show(w.Now))
 		}
 	}
@@ -201,7 +216,11 @@ func (w *world) checkInterval(end policy.Instant) {
 func (w *world) checkLedger() {
 	held := map[string]int64{}
 	w.eachJob(func(sub *state.Submission, b *logv1.Block) {
-		if a := b.Status.Attempt; state.Running(b) {
+		if !state.Running(b) {
+			return
+		}
+		a := b.Status.Attempt
+		for range state.Ranks(a) {
 			if held[sub.Owner] += int64(b.Terms.Cpus - a.InsideCpus); a.Reservation == 0 {
 				held[sub.Owner] += 16 * int64(b.Terms.Gpus)
 			}

@@ -55,7 +55,7 @@ func shrink(steps []string, failure string) []string {
 // author makes up a story.
 type author struct {
 	*rand.Rand
-	jobs, reservations int
+	nodes, jobs, reservations int
 }
 
 func (a *author) oneOf(choices ...string) string { return choices[a.IntN(len(choices))] }
@@ -71,11 +71,13 @@ func (a *author) maybe(times int, choices ...string) string {
 func (a *author) story() []string {
 	nodes := []string{"node box1", "node box2 --gpus 2 --cpus 8", "node box3 --gpus 8"}[:1+a.IntN(5)/2]
 	steps := append(slices.Clone(nodes), a.policy())
+	a.nodes = len(nodes)
 	calm := a.IntN(2) == 0
 	// Nearly anything may rightly move an earmark, so some stories hold little but batch jobs.
 	plain := a.IntN(5) == 0
 	if plain {
 		steps = []string{nodes[0], "policy\n  queue: easy", "user1: " + a.reservation()}
+		steps = append(steps, nodes[1:]...)
 	}
 	// Others have reservations begin under their owners' running jobs.
 	tight := !plain && a.IntN(4) == 0
@@ -84,7 +86,7 @@ func (a *author) story() []string {
 		switch n := a.IntN(100); {
 		case plain && n < 60:
 			// Those that run to their limits leave no slack to hide a delay.
-			steps = append(steps, user+"submit --gpus "+a.oneOf("1", "1", "2", "4")+" --time "+a.oneOf("20m", "1h", "3h"))
+			steps = append(steps, user+"submit --gpus "+a.oneOf("1", "1", "2", "4")+" --time "+a.oneOf("20m", "1h", "3h")+a.gang())
 		case tight && n < 20:
 			steps = append(steps, user+"submit --runs 7h --linger 1h --gpus "+a.oneOf("1", "1", "2")+a.maybe(4, " --opportunistic"))
 			a.jobs++
@@ -134,7 +136,16 @@ func (a *author) job() string {
 		a.maybe(5, " --cpus 4", " --cpus 20", " --memory 100G") +
 		a.maybe(5, " --count 3") + a.maybe(6, " --opportunistic") + a.maybe(10, " --checkpoints") +
 		a.maybe(10, " --at +40m", " --at +3h") + a.maybe(12, " --exit 1", " --exit 1 --retries 2") +
-		a.maybe(12, " --priority 200") + a.maybe(15, " --after "+a.jobID()) + a.maybe(6, " --reservation "+a.reservationID())
+		a.maybe(12, " --priority 200") + a.maybe(15, " --after "+a.jobID()) + a.maybe(6, " --reservation "+a.reservationID()) +
+		a.gang()
+}
+
+// gang sometimes spreads a job over several nodes, and has one rank end before or after the others.
+func (a *author) gang() string {
+	if a.nodes == 1 || a.IntN(3) > 0 {
+		return ""
+	}
+	return fmt.Sprint(" --nodes ", 2+a.IntN(a.nodes-1)) + a.maybe(3, " --rank 0 --others-run 30m", " --rank 1 --others-run 3h")
 }
 
 func (a *author) reservation() string {

@@ -65,7 +65,7 @@ func (w *world) behave(job *logv1.Block) sim.Behaviour {
 		b.Run = max(b.Run-w.worked[state.JobID(job)], time.Second)
 	}
 	if w.hurried {
-		b.Run = time.Second
+		b.Run, b.Ranks = time.Second, nil
 	}
 	return b
 }

@@ -11,7 +11,7 @@ type Job struct {
 	ID, Name, Owner, State, Reason, Dir string
 	Command                             []string
 	Env                                 map[string]string
-	CPUs, GPUs, Priority                int
+	CPUs, GPUs, Nodes, Priority         int
 	Attempts, Signal                    int
 	Placements                          []Placement
 	MemoryMiB                           int       `json:"memory_mib"`

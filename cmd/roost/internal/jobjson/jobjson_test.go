@@ -64,7 +64,7 @@ func TestOwnJob(t *testing.T) {
 }
 
 func TestWhatIsUnknownOrPrivateIsNull(t *testing.T) {
-	want := map[string]string{"placements": "[]", "after": "[]", "attempts": "0", "gpus": "0"}
+	want := map[string]string{"placements": "[]", "after": "[]", "attempts": "0", "gpus": "0", "nodes": "1"}
 	for _, field := range []string{
 		"command", "dir", "env", "stdin", "stdout", "stderr", "log", "attributes", "memory_mib", "time_limit_s",
 		"exit_code", "signal", "started_at", "ended_at", "expected_start", "reservation", "disk_kib",

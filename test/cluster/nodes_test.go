@@ -1,0 +1,62 @@
+package cluster
+
+import (
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/roost-sched/roost/test/internal/pool"
+)
+
+func TestAJobRunsOnSeveralNodes(t *testing.T) {
+	t.Parallel()
+	first := pool.New(t, pool.Options{GPUs: 2}).Found()
+	startds := map[string]*pool.Pool{}
+	for _, name := range []string{"node2", "node3"} {
+		startds[name] = first.Add("startd", name)
+		first.AwaitNode(name, "ready")
+	}
+	first.Try("submit", "--nodes", "4", "--", "true").Exits(1).Says("needs 4 nodes")
+
+	// Each rank knows its place and has a file of its own.
+	id := first.Script(`echo $ROOST_NODE_RANK/$ROOST_NODES $PET_NPROC_PER_NODE $MASTER_ADDR:$MASTER_PORT $CUDA_VISIBLE_DEVICES
+		until test -e release; do sleep 0.05; done`, "--nodes", "3", "--gpus", "2", "--output", "out")
+	job := first.Await(id, "running")
+	if job.Nodes != 3 || len(job.Placements) != 3 {
+		t.Fatalf("the job is %+v", job)
+	}
+	master := strings.Fields(first.AwaitFile("out"))[2]
+	if host, _, _ := net.SplitHostPort(first.Listen); !strings.HasPrefix(master, host+":2") {
+		t.Errorf("the master is at %s, and node1 at %s", master, host)
+	}
+	for rank, file := range []string{"out", "out.1", "out.2"} {
+		if got, want := strings.TrimSpace(first.AwaitFile(file)), fmt.Sprintf("%d/3 2 %s 0,1", rank, master); got != want {
+			t.Errorf("%s holds %q, want %q", file, got, want)
+		}
+		if p := job.Placements[rank]; p.Node != fmt.Sprint("node", rank+1) || len(p.GPUUUIDs) != 2 {
+			t.Errorf("rank %d is placed at %+v", rank, p)
+		}
+	}
+	first.Run("exec", id, "--", "sh", "-c", "echo rank $RANK").Says("rank 0")
+	first.WriteFile("release", "")
+	first.Await(id, "completed")
+	first.Run("logs", id).Says("0/3").Omits("1/3")
+
+	// One rank's failure stops the others, which would never end by themselves.
+	first.Try("run", "--nodes", "3", "--", "sh", "-c", `test $RANK = 2 && exit 7; exec sleep 1000`).Exits(7)
+
+	// A node that goes takes the whole attempt with it. The next has a startd for its master.
+	first.Run("node", "drain", "node1")
+	id = first.Script(`echo $MASTER_ADDR >"began.$ROOST_ATTEMPT.$RANK"; test $ROOST_ATTEMPT = 2 || exec sleep 1000`, "--nodes", "2")
+	first.AwaitFile("began.1.0")
+	if addr := strings.TrimSpace(first.AwaitFile("began.1.1")); !net.ParseIP(addr).IsLoopback() {
+		t.Errorf("node2 is known as %q, and not by the address that it connects from", addr)
+	}
+	last := first.Add("startd", "node4")
+	first.AwaitNode(last.Name, "ready")
+	startds["node3"].Down()
+	if job := first.Await(id, "completed"); job.Attempts != 2 || job.Placements[1].Node != last.Name {
+		t.Errorf("after node3 went, the job is %+v", job)
+	}
+}
