@@ -18,7 +18,7 @@ func TestWrongUsageExits2WithoutAPool(t *testing.T) {
 		"reservation":                      "needs one of: list, show",
 		"submit":                           "needs a command",
 		"submit --gpu 1 -- true":           "did you mean --gpus?",
-		"submit --nodes 2 -- true":         "unknown flag",
+		"submit --tasks 2 -- true":         "unknown flag",
 		"submit --gpus -1 -- true":         "--gpus",
 		"submit --gpus 4294967296 -- x":    "too large",
 		"submit --cpus 0 -- true":          "--cpus",

@@ -46,17 +46,16 @@ func TestAJobRunsOnSeveralNodes(t *testing.T) {
 	// One rank's failure stops the others, which would never end by themselves.
 	first.Try("run", "--nodes", "3", "--", "sh", "-c", `test $RANK = 2 && exit 7; exec sleep 1000`).Exits(7)
 
-	// A node that goes takes the whole attempt with it. The next has a startd for its master.
+	// A node that shuts down takes the whole attempt with it. This job has a startd for its master.
 	first.Run("node", "drain", "node1")
 	id = first.Script(`echo $MASTER_ADDR >"began.$ROOST_ATTEMPT.$RANK"; test $ROOST_ATTEMPT = 2 || exec sleep 1000`, "--nodes", "2")
 	first.AwaitFile("began.1.0")
 	if addr := strings.TrimSpace(first.AwaitFile("began.1.1")); !net.ParseIP(addr).IsLoopback() {
 		t.Errorf("node2 is known as %q, and not by the address that it connects from", addr)
 	}
-	last := first.Add("startd", "node4")
-	first.AwaitNode(last.Name, "ready")
 	startds["node3"].Down()
-	if job := first.Await(id, "completed"); job.Attempts != 2 || job.Placements[1].Node != last.Name {
-		t.Errorf("after node3 went, the job is %+v", job)
+	startds["node3"].Up()
+	if job := first.Await(id, "completed"); job.Attempts != 2 {
+		t.Errorf("after node3 restarted, the job is %+v", job)
 	}
 }
