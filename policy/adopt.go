@@ -28,7 +28,7 @@ func (w *World) Adoptions(now Instant) (due []Adoption) {
 }
 
 func (r *Reservation) mayAdopt(a *Attempt) bool {
-	return a.unlimited() && r.AtRisk == "" && !r.Lent && r.suits(a.Owner, a.Shape)
+	return a.unlimited() && a.Shape.Nodes == 0 && r.AtRisk == "" && !r.Lent && r.suits(a.Owner, a.Shape)
 }
 
 // adopt finds a reservation, if there is one, for each attempt that is cut just as that begins. The

@@ -50,8 +50,7 @@ func (w *World) FindPlace(b Booking, from, now Instant) (Place, error) {
 			continue
 		}
 		offers++
-		r := &Reservation{ID: unbooked, Owner: b.Owner, With: b.With, Need: need, Start: start, End: start.Add(b.Length), Maintenance: b.Maintenance}
-		place := Place{n, need, start, w.evictedBy(n, r, now)}
+		place := w.placeOn(n, b, start, now)
 		if best.Node == nil || start < best.Start || len(place.Evicts) < len(best.Evicts) {
 			best = place
 		}
@@ -67,6 +66,12 @@ func (w *World) FindPlace(b Booking, from, now Instant) (Place, error) {
 		return Place{}, err
 	}
 	return Place{}, errors.New("every node that is large enough is lost")
+}
+
+func (w *World) placeOn(n *Node, b Booking, start, now Instant) Place {
+	need := b.needOn(n)
+	r := &Reservation{ID: unbooked, Owner: b.Owner, With: b.With, Need: need, Start: start, End: start.Add(b.Length), Maintenance: b.Maintenance}
+	return Place{n, need, start, w.evictedBy(n, r, now)}
 }
 
 // earliestWhole returns from if that works, or else a whole second, which a user can be told and type.

@@ -118,7 +118,7 @@ func (r *Reservation) title() string {
 	if r.Maintenance {
 		return "maintenance " + r.ID.String()
 	}
-	return fmt.Sprintf("reservation %s (%s)", r.ID, r.Owner)
+	return fmt.Sprintf("reservation %s (%s)", r.Name(), r.Owner)
 }
 
 // ruleTitle allows for a rule without a name, which is called "rule 2" already.

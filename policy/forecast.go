@@ -203,8 +203,8 @@ func (p *pass) placeHead(l *line) {
 	case l.shape.Reservation == 0:
 		c, start = p.earliestCrew(a, max(p.now, l.shape.NotBefore, p.yieldEnds(a)))
 	}
-	if at, e, ok := p.placeInside(l, start); ok {
-		at.keepInside(l, e)
+	if found := p.placeInside(l, start); found != nil {
+		found.keep(l)
 		return
 	}
 	switch {
@@ -243,7 +243,7 @@ func (p *pass) yieldEnds(a ask) (end Instant) {
 
 func (s *site) outlookInside(l *line, e Earmark) Outlook {
 	r := e.within
-	o := Outlook{Start: e.Start, Reservation: r.ID, Guaranteed: s.guarantees(l, e)}
+	o := Outlook{Start: e.Start, Reservation: r.Name(), Guaranteed: s.guarantees(l, e)}
 	switch {
 	case e.Start == l.shape.NotBefore && e.Start > s.p.now:
 		o.Obstacles = []Obstacle{{kind: deferral, from: e.Start}}
@@ -268,9 +268,17 @@ func (s *site) outlookInside(l *line, e Earmark) Outlook {
 func (p *pass) namedObstacle(l *line) Obstacle {
 	for _, s := range p.reserved {
 		for _, r := range s.Reservations {
-			if r.ID == l.shape.Reservation {
-				return s.obstacleInside(r, l.shape)
+			if r.Name() != l.shape.Reservation {
+				continue
 			}
+			parts := p.parts(r)
+			if len(parts) < l.shape.Nodes {
+				return Obstacle{kind: noNode, text: "too few of its reservation's nodes are connected"}
+			}
+			if i := slices.IndexFunc(parts, func(o part) bool { return o.r.AtRisk != "" }); i >= 0 {
+				return parts[i].obstacleInside(parts[i].r, l.shape)
+			}
+			return s.obstacleInside(r, l.shape)
 		}
 	}
 	return Obstacle{kind: noNode, text: "its reservation's node is not connected"}

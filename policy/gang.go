@@ -15,6 +15,9 @@ const maxAgreeSteps = 256
 type Seat struct {
 	Node string
 	GPUs []string
+	// Reservation and Inside are as in Attempt.
+	Reservation ReservationID
+	Inside      Resources
 }
 
 // crew is the nodes that are picked for one job.
@@ -45,26 +48,29 @@ func (p *pass) placeCrew(a ask) crew {
 	return c.tightest(max(a.nodes, 1))
 }
 
-// startGang starts the head of a line on all its nodes or on none. Ranks follow the nodes' names.
+// startGang starts the head of a line on all its nodes or on none.
 func (p *pass) startGang(l *line, a ask) bool {
 	c := p.placeCrew(a)
 	if c == nil {
 		return false
 	}
-	slices.SortFunc(c, func(a, b *site) int { return cmp.Compare(a.Name, b.Name) })
-	seats := make([]Seat, len(c))
+	return p.seat(c, make([]Seat, len(c)), l, NewDeadline(p.now, l.shape.Limit, p.Policy.Batch.Grace, nil))
+}
+
+// seat completes a gang's seats, one for each of the nodes, and records its start. Ranks follow the
+// nodes' names.
+func (p *pass) seat(c crew, seats []Seat, l *line, deadline Deadline) bool {
 	for i, s := range c {
-		if seats[i] = (Seat{s.Name, s.freeGPUs(a.need.GPUs)}); int64(len(seats[i].GPUs)) < a.need.GPUs {
+		if seats[i].Node, seats[i].GPUs = s.Name, s.freeGPUs(l.shape.Need.GPUs); int64(len(seats[i].GPUs)) < l.shape.Need.GPUs {
 			return false
 		}
 	}
-	start := Start{
-		Job: l.head(), Node: seats[0].Node, GPUs: seats[0].GPUs, Others: seats[1:], Aged: l.aged,
-		Limit: l.shape.Limit, Deadline: NewDeadline(p.now, l.shape.Limit, p.Policy.Batch.Grace, nil),
-	}
+	start := Start{Job: l.head(), Aged: l.aged, Limit: l.shape.Limit, Deadline: deadline, Seats: seats}
 	for i, s := range c {
-		p.occupy(s, l, start, seats[i].GPUs)
+		p.occupy(s, l, start, seats[i])
 	}
+	slices.SortFunc(seats, func(a, b Seat) int { return cmp.Compare(a.Node, b.Node) })
+	start.Node, start.GPUs, start.Reservation, start.Inside = seats[0].Node, seats[0].GPUs, seats[0].Reservation, seats[0].Inside
 	p.begin(start)
 	return true
 }
@@ -129,10 +135,11 @@ func (p *pass) makeRoomForGang(l *line, a ask) bool {
 	// Nobody is evicted where enough nodes come free as soon by themselves.
 	able, at := large.agree(a, p.now+1, ready+1)
 	if c := slices.DeleteFunc(able, func(s *site) bool { return !s.admits(a, at) }).tightest(a.nodes); c != nil {
-		if c.soft() {
-			p.promise(c, l, a, at)
+		if !c.soft() || p.placeInside(l, at) != nil {
+			return false
 		}
-		return c.soft()
+		p.promise(c, l, a, at)
+		return true
 	}
 	var offers []offer
 	for _, s := range large {
@@ -142,7 +149,7 @@ func (p *pass) makeRoomForGang(l *line, a ask) bool {
 			offers = append(offers, o)
 		}
 	}
-	if len(offers) < a.nodes {
+	if len(offers) < a.nodes || p.placeInside(l, ready) != nil {
 		return false
 	}
 	slices.SortStableFunc(offers, func(a, b offer) int { return p.harm(p.now, a.victims...).compare(p.harm(p.now, b.victims...)) })

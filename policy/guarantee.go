@@ -9,8 +9,16 @@ import (
 
 // guarantees reports whether a place inside a reservation is a promise. It must be the job's first
 // chance there, and hold whatever the other jobs that the reservation suits go on to do.
+// Jobs take the parts of a reservation on several nodes in turn, so it must hold on every one.
 func (s *site) guarantees(l *line, e Earmark) bool {
-	p, r := s.p, e.within
+	if e.within.Group == 0 {
+		return s.p.guaranteesIn(e.within, l, e)
+	}
+	parts := s.p.parts(e.within)
+	return len(parts) == e.within.Nodes && !slices.ContainsFunc(parts, func(o part) bool { return !s.p.guaranteesIn(o.r, l, e) })
+}
+
+func (p *pass) guaranteesIn(r *Reservation, l *line, e Earmark) bool {
 	opens := max(p.now, r.Start)
 	late := e.Start > opens
 	if r.AtRisk != "" || e.inside != e.Need || e.Start != max(opens, l.shape.NotBefore) ||

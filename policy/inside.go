@@ -42,14 +42,13 @@ func (p *pass) fillReservations(cutShort bool) {
 
 func (r *Reservation) usable(t Instant) bool { return r.Start <= t && t < r.End && !r.Maintenance }
 
-// suits reports whether a job belongs in r: it names it, or wants GPUs and no more than it has. A
-// gang never does, since a reservation is on one node.
+// suits reports whether a job belongs in r: it names it, or wants GPUs and no more than it has.
 func (r *Reservation) suits(owner string, shape Shape) bool {
-	if shape.Nodes > 0 {
+	if shape.Nodes > r.Nodes {
 		return false
 	}
 	if shape.Reservation != 0 {
-		return shape.Reservation == r.ID && r.Admits(owner)
+		return shape.Reservation == r.Name() && r.Admits(owner)
 	}
 	return shape.Need.GPUs > 0 && shape.Need.GPUs <= r.Need.GPUs && r.Admits(owner)
 }
@@ -84,7 +83,12 @@ func (s *site) fill(r *Reservation, lines []*line) {
 		l := slices.MinFunc(lines, func(a, b *line) int {
 			return cmp.Or(p.compareInside(r, p.now, a.shape, b.shape), a.head().Compare(b.head()))
 		})
-		if start, a, ok := s.within(r, l.shape, p.now); ok {
+		if l.shape.Nodes > 0 {
+			if p.fillGang(r, l) {
+				l.advance()
+				continue
+			}
+		} else if start, a, ok := s.within(r, l.shape, p.now); ok {
 			s.want(r)
 			if !s.idle.Covers(a.need) || s.lackInside(a, start, p.now).Any() || !p.start(s, l, start) {
 				s.handOver(r, l, a, start)
@@ -96,8 +100,15 @@ func (s *site) fill(r *Reservation, lines []*line) {
 		if l.shape.Reservation == 0 {
 			continue
 		}
-		if e, ok := s.placeIn(r, l, r.End); ok {
-			s.keepInside(l, e)
+		// A job on one node tries the other parts of a reservation before it waits for any.
+		if l.shape.Nodes == 0 && r.Group != 0 {
+			if parts := p.parts(r); r == parts[len(parts)-1].r {
+				found := p.placeInside(l, r.End)
+				found.keep(l)
+				l.earmarked = found != nil
+			}
+		} else if found := s.berthsIn(r, l, r.End); found != nil {
+			found.keep(l)
 			l.earmarked = true
 		}
 	}
@@ -142,8 +153,11 @@ func (s *site) earmarkInside(r *Reservation, l *line, a ask, start Start, t Inst
 }
 
 func (s *site) keepInside(l *line, e Earmark) {
-	if s.p.forecast != nil {
-		s.p.forecast.record(e.Job, s.outlookInside(l, e))
+	if f := s.p.forecast; f != nil {
+		// A gang starts when the last of its nodes is ready.
+		if o, other := s.outlookInside(l, e), f.jobs[e.Job]; l.shape.Nodes == 0 || other.Reservation == 0 || o.Start > other.Start {
+			f.record(e.Job, o)
+		}
 	}
 	s.keep(e)
 }
@@ -245,24 +259,32 @@ func (s *site) lendsAt(r *Reservation) Instant {
 	return r.UsedAt.Add(s.p.Policy.Reservations.LendAfter)
 }
 
-// placeInside finds the first place in a reservation for the head of a line, no later than a time.
-func (p *pass) placeInside(l *line, latest Instant) (at *site, first Earmark, found bool) {
+// placeInside finds the first place in a reservation for the head of a line, no later than a time,
+// or nil.
+func (p *pass) placeInside(l *line, latest Instant) (first berths) {
+	var tried []ReservationID
 	for _, s := range p.reserved {
 		for _, r := range s.Reservations {
 			if r.Start > latest || !r.suits(l.owner, l.shape) {
 				continue
 			}
-			if e, ok := s.placeIn(r, l, latest); ok {
-				at, first, found, latest = s, e, true, e.Start-1
+			if l.shape.Nodes > 0 { // any one part answers for them all
+				if slices.Contains(tried, r.Group) {
+					continue
+				}
+				tried = append(tried, r.Group)
+			}
+			if found := s.berthsIn(r, l, latest); found != nil {
+				first, latest = found, found[0].Start-1
 			}
 		}
 	}
-	return at, first, found
+	return first
 }
 
-func (s *site) placeIn(r *Reservation, l *line, latest Instant) (Earmark, bool) {
+// placeIn finds the first place in r from t on.
+func (s *site) placeIn(r *Reservation, l *line, t, latest Instant) (Earmark, bool) {
 	share := s.share(r)
-	t := max(s.p.now, r.Start, l.shape.NotBefore)
 	for range maxTries {
 		if t = share.Earliest(t, 0, Resources{GPUs: l.shape.Need.GPUs}); t > latest || t >= r.End {
 			break

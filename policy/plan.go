@@ -27,8 +27,8 @@ type Start struct {
 	Job  JobID
 	Node string
 	GPUs []string
-	// Others are a gang's ranks from 1 on.
-	Others []Seat
+	// Seats are all of a gang's ranks. The other fields describe the first.
+	Seats []Seat
 	// Limit is the job's own, or less for a session that was shortened to fit.
 	Limit    time.Duration
 	Deadline Deadline
@@ -242,18 +242,18 @@ func (p *pass) start(s *site, l *line, start Start) bool {
 	if start.GPUs = s.freeGPUs(l.shape.Need.GPUs); int64(len(start.GPUs)) < l.shape.Need.GPUs {
 		return false
 	}
-	p.occupy(s, l, start, start.GPUs)
+	p.occupy(s, l, start, Seat{s.Name, start.GPUs, start.Reservation, start.Inside})
 	p.begin(start)
 	return true
 }
 
 // occupy puts a job that starts in this pass on one of its nodes.
-func (p *pass) occupy(s *site, l *line, start Start, gpus []string) {
+func (p *pass) occupy(s *site, l *line, start Start, seat Seat) {
 	shape := l.shape
 	shape.Limit = start.Limit
 	s.add(&Attempt{
-		Job: start.Job, Owner: l.owner, Shape: shape, GPUs: gpus, Start: p.now,
-		KillAt: start.Deadline.KillAt, Reservation: start.Reservation, Inside: start.Inside,
+		Job: start.Job, Owner: l.owner, Shape: shape, GPUs: seat.GPUs, Start: p.now,
+		KillAt: start.Deadline.KillAt, Reservation: seat.Reservation, Inside: seat.Inside,
 	})
 	if s.idle.CPUs <= 0 {
 		p.open = slices.DeleteFunc(p.open, func(o *site) bool { return o == s })
@@ -312,7 +312,7 @@ func (p *pass) earmark(l *line, a ask) bool {
 	if start == Forever {
 		latest = p.now
 	}
-	if _, _, inside := p.placeInside(l, latest); inside {
+	if p.placeInside(l, latest) != nil {
 		return false
 	}
 	last := c.lastObstacle(a, start)

@@ -32,7 +32,7 @@ func (p *pass) makeRoom(l *line, a ask, hopeless bool) bool {
 	if !ok {
 		return false
 	}
-	if _, _, inside := p.placeInside(l, best.ready); inside {
+	if p.placeInside(l, best.ready) != nil {
 		return false
 	}
 	if len(best.victims) > 0 {

@@ -103,7 +103,7 @@ func (w *World) otherHome(n *Node, r *Reservation, now Instant) (home *Node, at 
 	// One that is on already can wait for evictions, which is better than having nothing.
 	start, first := max(r.Start, now.Add(w.lead())), r.End
 	for _, other := range w.Nodes {
-		if other == n || other.Lost || !other.Capacity.Covers(r.Need) {
+		if other == n || other.Lost || !other.Capacity.Covers(r.Need) || other.part(r) != nil {
 			continue
 		}
 		free, from := w.promised(other, false, now), start

@@ -127,7 +127,14 @@ type Reservation struct {
 	Lent bool
 	// UsedAt is when a job last ran inside it, or its start.
 	UsedAt Instant
+	// Group and Nodes are set where it is one of several parts, each on a different node, that were
+	// booked together. Group is the first part's ID.
+	Group ReservationID
+	Nodes int
 }
+
+// Name is the id by which users know it.
+func (r *Reservation) Name() ReservationID { return cmp.Or(r.Group, r.ID) }
 
 // Admits reports whether user's jobs may run inside r.
 func (r *Reservation) Admits(user string) bool {

@@ -209,7 +209,9 @@ func reservedResources(r *roostv1.Reservation) string {
 		return "all of " + reservedNodes(r) + ", for maintenance"
 	}
 	s := formatResources(r.GetGpus(), r.GetCpus(), r.GetMemoryMib())
-	if nodes := reservedNodes(r); nodes != "" {
+	if nodes := reservedNodes(r); len(r.GetPlacements()) > 1 {
+		s += " on each of " + nodes
+	} else if nodes != "" {
 		s += " on " + nodes
 	}
 	if isSimulated(r) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/roost-sched/roost/internal/admission"
 	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/units"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -35,6 +36,8 @@ lose them at the end. A refusal names the obstacle and the earliest time that wo
 				return errors.New("reserve needs --gpus N")
 			case shell && req.Maintenance:
 				return errors.New("maintenance runs no jobs, so it has no --shell")
+			case shell && req.Nodes > 1:
+				return errors.New("a session runs on one node, so --shell does not go with --nodes")
 			case detach && !shell:
 				return errors.New("--detach goes with --shell")
 			case req.Length == nil:
@@ -68,6 +71,7 @@ lose them at the end. A refusal names the obstacle and the earliest time that wo
 	valueFlag(cmd, &req.Every, "every", "recur at each time of the `CRON` line", notEmpty)
 	valueFlag(cmd, &req.Cpus, "cpus", "with `N` CPUs (default: a share in proportion to the GPUs)", atLeast(1), someCounts...)
 	valueFlag(cmd, &req.MemoryMib, "memory", "with `SIZE` of memory (default: likewise)", parseMiB, someSizes...)
+	valueFlag(cmd, &req.Nodes, "nodes", "all of that on each of `N` nodes (default 1)", between(1, limits.NodesPerJob), someCounts...)
 	flags.StringVar(&req.Node, "node", "", "only on the node `NAME`")
 	completeFlag(cmd, "node", g.completeNodes())
 	flags.BoolVar(&req.Maintenance, "maintenance", false, "close a whole node to jobs (admins only)")

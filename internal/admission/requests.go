@@ -87,6 +87,10 @@ func Reservation(req *roostv1.ReserveRequest) error {
 		return errors.New("maintenance takes a whole node and runs no jobs, so give it no GPUs, CPUs, memory or users")
 	case !req.Maintenance && req.Gpus == 0:
 		return errors.New("a reservation needs at least 1 GPU")
+	case req.Nodes > limits.NodesPerJob:
+		return fmt.Errorf("%d nodes are more than the limit of %d", req.Nodes, limits.NodesPerJob)
+	case req.Nodes > 1 && (req.Maintenance || req.Node != "" || req.Every != ""):
+		return errors.New("a reservation on several nodes cannot recur, name a node or be for maintenance")
 	case req.Every != "" && req.Next:
 		return errors.New("a recurring reservation has its times from the cron line, so it cannot take the next free one")
 	case len(req.With) > limits.ListItems:

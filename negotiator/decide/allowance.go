@@ -27,7 +27,8 @@ func (d *Decision) withinLimits(caller *roostv1.Caller, changed []*logv1.Reserva
 	}
 	limits := d.s.Policy().Reservations
 	all := slices.DeleteFunc(d.s.Reservations(), func(r *logv1.Reservation) bool {
-		return r.Owner != caller.Name || r.Maintenance || r.Start == r.End || r.Id == changed[0].Id
+		return r.Owner != caller.Name || r.Maintenance || r.Start == r.End ||
+			slices.ContainsFunc(changed, func(c *logv1.Reservation) bool { return c.Id == r.Id })
 	})
 	all = append(all, changed...)
 	slices.SortFunc(all, func(a, b *logv1.Reservation) int { return cmp.Compare(a.Start, b.Start) })

@@ -17,6 +17,7 @@ import (
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
+	"github.com/roost-sched/roost/policy/config"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -34,8 +35,8 @@ type Decision struct {
 	now     policy.Instant
 	entry   *logv1.Entry
 	audited []*roostv1.AuditRecord
-	// gangs holds the changed status of each gang that has lost a rank in this entry, by attempt.
-	gangs map[uint64]*logv1.Status
+	// changing holds what changeRunning has added to the entry, by attempt.
+	changing map[uint64]*logv1.Status
 }
 
 // New begins a decision.
@@ -117,10 +118,19 @@ func (d *Decision) jobEvent(kind string, b *logv1.Block, text string) {
 	})
 }
 
+// nodeEvents are those that happen to a reservation on one of its nodes.
+var nodeEvents = []string{
+	config.EventReservationAtRisk, config.EventReservationMoved, config.EventReservationLent, config.EventReservationReclaimed,
+}
+
 // reservationEvent records what happened to a reservation.
 func (d *Decision) reservationEvent(kind string, r *logv1.Reservation, format string, args ...any) {
+	// What happens on all of a reservation's nodes at once is told once.
+	if r.Id != state.ReservationName(r) && !slices.Contains(nodeEvents, kind) {
+		return
+	}
 	d.entry.Events = append(d.entry.Events, &roostv1.Event{
-		Kind: kind, Owner: r.Owner, Reservation: r.Id, Text: title(r) + " " + fmt.Sprintf(format, args...),
+		Kind: kind, Owner: r.Owner, Reservation: state.ReservationName(r), Text: title(r) + " " + fmt.Sprintf(format, args...),
 	})
 }
 
@@ -128,5 +138,5 @@ func title(r *logv1.Reservation) string {
 	if r.Maintenance {
 		return "maintenance " + ids.Reservation(r.Id)
 	}
-	return "reservation " + ids.Reservation(r.Id)
+	return "reservation " + ids.Reservation(state.ReservationName(r))
 }

@@ -54,7 +54,7 @@ func (d *Decision) reservationEffects(after *policy.World) (effects []string) {
 	old, next := d.s.Policy().Reservations, after.Policy
 	changes, _ := after.Rehome(d.now)
 	for _, c := range changes {
-		subject := fmt.Sprintf("reservation %s (%s)", c.Reservation.ID, c.Reservation.Owner)
+		subject := fmt.Sprintf("reservation %s (%s)", c.Reservation.Name(), c.Reservation.Owner)
 		if c.AtRisk != "" {
 			effects = append(effects, subject+" is at risk: "+c.AtRisk)
 		} else {
@@ -62,12 +62,14 @@ func (d *Decision) reservationEffects(after *policy.World) (effects []string) {
 		}
 	}
 	for _, r := range d.s.Reservations() {
-		if state.Over(r) || r.Maintenance {
+		if state.Over(r) || r.Maintenance || r.Id != state.ReservationName(r) {
 			continue
 		}
 		subject := fmt.Sprintf("%s (%s) stays", title(r), r.Owner)
 		length, ahead := time.Duration(r.End-r.Start), time.Duration(r.Start-int64(d.now))
-		hours := func(limit float64) bool { return limit > 0 && float64(r.Gpus)*min(length, week).Hours() > limit }
+		hours := func(limit float64) bool {
+			return limit > 0 && float64(r.Gpus*max(r.Nodes, 1))*min(length, week).Hours() > limit
+		}
 		switch limits := next.Reservations; {
 		case length > limits.MaxLength && limits.MaxLength != old.MaxLength:
 			effects = append(effects, subject+", though it is longer than the new max_length")

@@ -22,9 +22,10 @@ const (
 // gang describes a start on several nodes.
 func (d *Decision) gang(start policy.Start, id uint64, starters Starters) *logv1.Gang {
 	g := &logv1.Gang{MasterAddr: d.address(start.Node), MasterPort: d.masterPort(start.Node, id)}
-	for _, seat := range append([]policy.Seat{{Node: start.Node, GPUs: start.GPUs}}, start.Others...) {
+	for _, seat := range start.Seats {
 		g.Ranks = append(g.Ranks, &logv1.Rank{
 			Node: seat.Node, StarterId: starters(seat.Node), GpuUuids: seat.GPUs, Simulated: d.simulated(seat.Node, seat.GPUs),
+			Reservation: uint64(seat.Reservation), InsideCpus: uint32(seat.Inside.CPUs), InsideMemoryMib: uint64(seat.Inside.MemoryMiB),
 		})
 	}
 	return g
@@ -73,7 +74,7 @@ func firstKills(evictions []policy.Eviction) (kept []policy.Eviction) {
 // rankResult ends one rank. The job stays running until the last is gone, so that no new attempt
 // overlaps any part of this one.
 func (d *Decision) rankResult(b *logv1.Block, node string, r *nodev1.Result, endedAt int64) {
-	next := d.changeGang(b)
+	next := d.changeRunning(b)
 	a, g := next.Attempt, next.Attempt.Gang
 	rank, _ := state.RankOn(a, node)
 	g.Ranks[rank.Number].EndedAt = endedAt
@@ -102,16 +103,16 @@ func (d *Decision) rankResult(b *logv1.Block, node string, r *nodev1.Result, end
 	}
 }
 
-// changeGang is change for a job whose ranks may end side by side in one entry.
-func (d *Decision) changeGang(b *logv1.Block) *logv1.Status {
+// changeRunning is change for a job that one entry may reach through several of its nodes.
+func (d *Decision) changeRunning(b *logv1.Block) *logv1.Status {
 	id := b.Status.Attempt.Id
-	if d.gangs == nil {
-		d.gangs = map[uint64]*logv1.Status{}
+	if d.changing == nil {
+		d.changing = map[uint64]*logv1.Status{}
 	}
-	if d.gangs[id] == nil {
-		d.gangs[id] = d.change(b)
+	if d.changing[id] == nil {
+		d.changing[id] = d.change(b)
 	}
-	return d.gangs[id]
+	return d.changing[id]
 }
 
 func (d *Decision) concludeGang(b *logv1.Block, next *logv1.Status, last *nodev1.Result) {

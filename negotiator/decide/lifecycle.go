@@ -102,8 +102,9 @@ func (d *Decision) adopt() {
 		b := d.job(adoption.Job)
 		a := d.change(b).Attempt
 		a.Reservation, a.InsideCpus, a.InsideMemoryMib = uint64(adoption.Reservation), b.Terms.Cpus, b.Terms.MemoryMib
+		a.ReservationGroup = d.s.Reservation(a.Reservation).Group
 		a.Stop = deadline(adoption.Deadline)
-		d.jobEvent(config.EventJobWarning, b, "carries on inside reservation "+adoption.Reservation.String()+
+		d.jobEvent(config.EventJobWarning, b, "carries on inside reservation "+ids.Reservation(state.InReservation(a))+
 			", and is stopped when that ends at "+d.clock(a.Stop.KillAt))
 	}
 }

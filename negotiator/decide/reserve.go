@@ -49,16 +49,20 @@ func (d *Decision) Reserve(caller *roostv1.Caller, req *roostv1.ReserveRequest) 
 		Node: req.Node, Gpus: req.Gpus, Cpus: req.Cpus, MemoryMib: req.MemoryMib,
 		Length: int64(req.Length.AsDuration()), Maintenance: req.Maintenance, Every: req.Every,
 	}
+	wait := onTime
+	if req.Next {
+		wait = anyTime
+	} else if req.Start == nil {
+		wait = afterEvictions
+	}
 	var err error
 	switch {
+	case req.Nodes > 1:
+		err = d.bookNodes(series, int(req.Nodes), start, wait)
 	case req.Every != "":
 		err = d.beginSeries(series, start)
-	case req.Next:
-		err = d.book(series, start, anyTime)
-	case req.Start == nil:
-		err = d.book(series, start, afterEvictions)
 	default:
-		err = d.book(series, start, onTime)
+		err = d.book(series, start, wait)
 	}
 	if err != nil {
 		return err
@@ -75,7 +79,7 @@ func (d *Decision) Reserve(caller *roostv1.Caller, req *roostv1.ReserveRequest) 
 	if length, grace := req.Length.AsDuration(), d.s.Policy().Batch.Grace; length < 2*grace && !req.Maintenance {
 		d.warn("the reservation is shorter than twice the grace of %s, so its jobs are signalled halfway through", units.FormatDuration(grace))
 	}
-	d.answer(caller, req.IdempotencyKey, first.Id, uint64(len(booked)))
+	d.answer(caller, req.IdempotencyKey, first.Id, uint64(len(booked))/uint64(max(req.Nodes, 1)))
 	return nil
 }
 
@@ -127,27 +131,59 @@ func (d *Decision) book(s *logv1.Series, start policy.Instant, wait patience) er
 		if s.Every != "" {
 			return refuse("the occurrence at %s cannot be guaranteed: %s", d.fullTime(start), conflict)
 		}
-		return refuse("cannot reserve from %s: %s. The earliest time that works is %s; --at next takes it",
-			d.clock(int64(start)), conflict, d.fullTime(place.Start))
+		return d.tooSoon(start, conflict, place.Start)
 	}
+	if len(d.entry.Reservations) == 0 {
+		d.warnOfVictims(place)
+	}
+	d.addReservation(s, place)
+	return nil
+}
+
+func (d *Decision) tooSoon(start policy.Instant, conflict string, earliest policy.Instant) error {
+	return refuse("cannot reserve from %s: %s. The earliest time that works is %s; --at next takes it",
+		d.clock(int64(start)), conflict, d.fullTime(earliest))
+}
+
+// bookNodes adds a reservation on several nodes to the entry, as a record for each.
+func (d *Decision) bookNodes(s *logv1.Series, nodes int, start policy.Instant, wait patience) error {
+	w, b := d.s.World(), booking(s)
+	places, err := w.FindPlaces(b, nodes, start, d.now)
+	if err != nil {
+		return refuse("cannot reserve: %v", err)
+	}
+	first := places[0].Start
+	if first != start && wait != anyTime {
+		conflict, graceOnly := w.Conflicts(b, places, start, d.now)
+		if wait == onTime || !graceOnly {
+			return d.tooSoon(start, conflict, first)
+		}
+		d.warn("it starts at %s, once the jobs in its way have had their grace", d.clock(int64(first)))
+	}
+	for _, place := range places {
+		d.warnOfVictims(place)
+		r := d.addReservation(s, place)
+		r.Group, r.Nodes = d.s.LastReservation()+1, uint32(nodes)
+	}
+	return nil
+}
+
+func (d *Decision) addReservation(s *logv1.Series, place policy.Place) *logv1.Reservation {
 	r := &logv1.Reservation{
 		Id: d.s.LastReservation() + uint64(len(d.entry.Reservations)) + 1, Owner: s.Owner.Name, With: s.With,
 		Node: place.Node.Name, Gpus: uint32(place.Need.GPUs), Cpus: uint32(place.Need.CPUs), MemoryMib: uint64(place.Need.MemoryMiB),
 		Start: int64(place.Start), End: int64(place.Start) + s.Length, UsedAt: int64(place.Start),
 		Maintenance: s.Maintenance, Series: s.Id, Every: s.Every, Phase: upcoming,
 	}
-	if len(d.entry.Reservations) == 0 {
-		d.warnOfVictims(place)
-	}
 	if r.Maintenance {
 		for _, other := range place.Node.Reservations {
 			if other.Start < policy.Instant(r.End) && place.Start < other.End {
-				d.warn("it displaces reservation %s (%s), which moves to another node or is at risk", other.ID, other.Owner)
+				d.warn("it displaces reservation %s (%s), which moves to another node or is at risk", other.Name(), other.Owner)
 			}
 		}
 	}
 	d.entry.Reservations = append(d.entry.Reservations, r)
-	return nil
+	return r
 }
 
 func (d *Decision) warnOfVictims(place policy.Place) {
@@ -165,52 +201,77 @@ func (d *Decision) Extend(caller *roostv1.Caller, req *roostv1.ExtendReservation
 	if err := d.mayChange(caller, old.Owner, title(old)); err != nil {
 		return err
 	}
+	var granted, denied []*logv1.Block
+	for _, part := range d.s.Parts(old) {
+		b, err := d.extendPart(part, req.By.AsDuration())
+		if err != nil {
+			return err
+		}
+		yes, no := d.extensible(d.entry.Reservations[len(d.entry.Reservations)-1], b, policy.Instant(old.End))
+		granted, denied = append(granted, yes...), append(denied, no...)
+	}
+	if err := d.withinLimits(caller, d.entry.Reservations); err != nil {
+		return err
+	}
+	r := d.entry.Reservations[0]
+	// A gang has one deadline, so it gets the time on all its nodes or on none.
+	for _, job := range granted {
+		if !slices.Contains(denied, job) {
+			d.changeRunning(job).Attempt.Stop = deadline(deadlineIn(r, job.Status.Attempt))
+		}
+	}
+	d.reservationEvent(config.EventReservationExtended, r, "now ends at %s", d.clock(r.End))
+	d.answer(caller, req.IdempotencyKey, r.Id, 1)
+	return nil
+}
+
+// extendPart moves a reservation's end on one node, and returns the booking of the extra time.
+func (d *Decision) extendPart(old *logv1.Reservation, by time.Duration) (policy.Booking, error) {
 	w, end := d.s.World(), policy.Instant(old.End)
-	b := policy.Booking{Need: state.Planned(old).Need, Length: req.By.AsDuration(), Node: old.Node, Maintenance: old.Maintenance}
+	b := policy.Booking{Need: state.Planned(old).Need, Length: by, Node: old.Node, Maintenance: old.Maintenance}
 	place, err := w.FindPlace(b, end, d.now)
 	if err != nil {
-		return refuse("cannot extend %s: %v", title(old), err)
+		return b, refuse("cannot extend %s: %v", title(old), err)
 	}
 	if place.Start > end {
 		most := ""
 		if room := w.Room(b, place, end, d.now).Truncate(time.Second); room > 0 {
 			most = ". It can be extended by at most " + units.FormatDuration(room)
 		}
-		return refuse("cannot extend %s: %s%s", title(old), w.Conflict(b, place, end, d.now), most)
+		return b, refuse("cannot extend %s: %s%s", title(old), w.Conflict(b, place, end, d.now), most)
 	}
 	r := d.changeReservation(old.Id)
 	r.End, r.WarnedAt = int64(end.Add(b.Length)), int64(d.now)
-	if err := d.withinLimits(caller, d.entry.Reservations); err != nil {
-		return err
-	}
 	d.warnOfVictims(place)
-	d.extendAttempts(r, b, end)
-	d.reservationEvent(config.EventReservationExtended, r, "now ends at %s", d.clock(r.End))
-	d.answer(caller, req.IdempotencyKey, r.Id, 1)
-	return nil
+	return b, nil
 }
 
-func (d *Decision) extendAttempts(r *logv1.Reservation, b policy.Booking, oldEnd policy.Instant) {
-	planned := state.Planned(r)
+func deadlineIn(r *logv1.Reservation, a *logv1.Attempt) policy.Deadline {
+	return policy.NewDeadline(policy.Instant(a.StartedAt), time.Duration(a.Limit), time.Duration(a.Grace), state.Planned(r))
+}
+
+// extensible sorts the jobs that r's old end would stop by whether its node can give them the extra time.
+func (d *Decision) extensible(r *logv1.Reservation, b policy.Booking, oldEnd policy.Instant) (granted, denied []*logv1.Block) {
 	for _, job := range d.inside(r) {
 		a := job.Status.Attempt
 		if state.Stopping(a) || a.Stop.KillAt < int64(oldEnd) {
 			continue
 		}
 		// What the job takes beyond the reservation must be free for longer too.
+		rank, _ := state.RankOn(a, r.Node)
 		more := b
-		more.Need.CPUs += int64(job.Terms.Cpus - a.InsideCpus)
-		more.Need.MemoryMiB += int64(job.Terms.MemoryMib - a.InsideMemoryMib)
+		more.Need.CPUs += int64(job.Terms.Cpus - rank.InsideCPUs)
+		more.Need.MemoryMiB += int64(job.Terms.MemoryMib - rank.InsideMemoryMiB)
 		place, err := d.s.World().FindPlace(more, oldEnd, d.now)
-		later := policy.NewDeadline(policy.Instant(a.StartedAt), time.Duration(a.Limit), time.Duration(a.Grace), planned)
 		if d.signalled(a) || r.AtRisk != "" || err != nil || place.Start > oldEnd ||
-			!d.s.World().Permits(place.Node, state.JobID(job), later.KillAt, d.now) {
+			!d.s.World().Permits(place.Node, state.JobID(job), deadlineIn(r, a).KillAt, d.now) {
 			d.warn("job %s cannot be given the extra time, and still stops by %s", state.JobID(job), d.clock(a.Stop.KillAt))
+			denied = append(denied, job)
 			continue
 		}
-		b = more
-		d.change(job).Attempt.Stop = deadline(later)
+		b, granted = more, append(granted, job)
 	}
+	return granted, denied
 }
 
 // Release gives up a reservation, or all that is left of its series. Releasing it again does nothing.
@@ -227,14 +288,14 @@ func (d *Decision) Release(caller *roostv1.Caller, req *roostv1.ReleaseReservati
 		return refuse("%s has already ended", title(r))
 	}
 	for _, other := range d.s.Reservations() {
-		if !state.Over(other) && (other == r || whole && other.Series == r.Series) {
+		if !state.Over(other) && (state.ReservationName(other) == state.ReservationName(r) || whole && other.Series == r.Series) {
 			d.release(other.Id, caller.Name)
 		}
 	}
 	if whole {
 		d.entry.Series = append(d.entry.Series, &logv1.Series{Id: r.Series})
 	}
-	d.answer(caller, "", r.Id, uint64(len(d.entry.Reservations)))
+	d.answer(caller, "", r.Id, uint64(len(d.entry.Reservations))/uint64(max(r.Nodes, 1)))
 	return nil
 }
 
@@ -244,7 +305,7 @@ func (d *Decision) release(id uint64, by string) {
 	r.End = max(r.Start, min(r.End, int64(d.now)))
 	for _, b := range d.inside(r) {
 		if a := b.Status.Attempt; !state.Stopping(a) && !d.signalled(a) {
-			d.stop(b, logv1.Cause_CAUSE_RESERVATION_RELEASE, d.afterGrace(b), overReason(r))
+			d.signal(d.changeRunning(b).Attempt, logv1.Cause_CAUSE_RESERVATION_RELEASE, d.afterGrace(b), overReason(r))
 		}
 	}
 	d.failNamed(r)
@@ -278,7 +339,10 @@ func (d *Decision) changeReservation(id uint64) *logv1.Reservation {
 
 // inside lists the jobs that run inside a reservation.
 func (d *Decision) inside(r *logv1.Reservation) []*logv1.Block {
-	return slices.DeleteFunc(d.s.AttemptsOn(r.Node), func(b *logv1.Block) bool { return b.Status.Attempt.Reservation != r.Id })
+	return slices.DeleteFunc(d.s.AttemptsOn(r.Node), func(b *logv1.Block) bool {
+		rank, _ := state.RankOn(b.Status.Attempt, r.Node)
+		return rank.Reservation != r.Id
+	})
 }
 
 func (d *Decision) describe(r *logv1.Reservation) string {
@@ -288,6 +352,9 @@ func (d *Decision) describe(r *logv1.Reservation) string {
 func holding(r *logv1.Reservation) string {
 	if r.Maintenance {
 		return "closes " + r.Node
+	}
+	if r.Nodes > 0 {
+		return fmt.Sprintf("has %s on each of %d nodes", units.Count(int(r.Gpus), "GPU"), r.Nodes)
 	}
 	return "has " + units.Count(int(r.Gpus), "GPU") + " on " + r.Node
 }

@@ -78,7 +78,7 @@ func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 		Stop: deadline(start.Deadline), Aged: start.Aged, Reservation: uint64(start.Reservation),
 		InsideCpus: uint32(start.Inside.CPUs), InsideMemoryMib: uint64(start.Inside.MemoryMiB),
 	}
-	if len(start.Others) > 0 {
+	if len(start.Seats) > 0 {
 		next.Attempt.Gang = d.gang(start, id, starters)
 	}
 	text := "started on " + state.Where(next.Attempt)
@@ -86,7 +86,8 @@ func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 		text += fmt.Sprint(", attempt ", next.Attempts)
 	}
 	if start.Reservation != 0 {
-		text += ", in reservation " + start.Reservation.String()
+		next.Attempt.ReservationGroup = d.s.Reservation(uint64(start.Reservation)).Group
+		text += ", in reservation " + ids.Reservation(state.InReservation(next.Attempt))
 	}
 	if start.Limit < b.Terms.TimeLimit.AsDuration() {
 		next.Attempt.Shortened = true

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -109,7 +110,7 @@ func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.
 		if r == nil {
 			return refuse("the job can never start: %v", err)
 		}
-		d.warn("the job can run only inside a reservation, such as %s: %v", r.ID, err)
+		d.warn("the job can run only inside a reservation, such as %s: %v", r.Name(), err)
 		return nil
 	}
 	if shape.Reservation != 0 {
@@ -138,6 +139,8 @@ func (d *Decision) vetNamed(owner string, shape policy.Shape) error {
 		return refuse("%s runs no jobs", title(record))
 	case !r.Admits(owner):
 		return status.Errorf(codes.PermissionDenied, "permission denied: %s belongs to %s, who has not shared it with %s", title(record), r.Owner, owner)
+	case shape.Nodes > r.Nodes:
+		return refuse("%s has only %s, and the job needs %d", title(record), units.Count(max(r.Nodes, 1), "node"), shape.Nodes)
 	case shape.Need.GPUs > r.Need.GPUs:
 		return refuse("%s has only %s", title(record), policy.Describe(policy.Resources{GPUs: r.Need.GPUs}))
 	case shape.NotBefore >= r.End:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/state"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -21,6 +22,9 @@ func (d *Decision) settleTerms(caller *roostv1.Caller, class roostv1.JobClass, a
 	t.Cpus = max(t.Cpus, 1)
 	if t.Nodes == 1 {
 		t.Nodes = 0
+	}
+	if r := d.s.Reservation(t.Reservation); r != nil {
+		t.Reservation = state.ReservationName(r)
 	}
 	t.Priority = cmp.Or(t.Priority, limits.DefaultPriority)
 	limit := p.Batch.DefaultTime
@@ -41,8 +45,6 @@ func (d *Decision) settleTerms(caller *roostv1.Caller, class roostv1.JobClass, a
 		return nil, refuse("a session lasts at most %s (interactive.max_time); reserve GPUs for longer, or submit a batch job", units.FormatDuration(most))
 	case class == interactive && t.Nodes > 0:
 		return nil, refuse("a session runs on one node; for several, use roost run --nodes")
-	case t.Reservation != 0 && t.Nodes > 0:
-		return nil, refuse("a reservation is on one node, so a job on %d nodes cannot run inside it", t.Nodes)
 	case class == interactive && t.Retries > 0:
 		return nil, refuse("a session is not retried: it ends when its shell does")
 	case class != interactive && t.GiveUp != nil:

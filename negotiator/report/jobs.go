@@ -96,7 +96,7 @@ func (v *Viewer) describe(sub *state.Submission, b *logv1.Block, proc uint32) *r
 	}
 	if a := st.Attempt; a != nil {
 		job.Placements = placements(a)
-		job.StartedAt, job.InReservation = stamp(a.StartedAt), a.Reservation
+		job.StartedAt, job.InReservation = stamp(a.StartedAt), state.InReservation(a)
 		if limit := attemptLimit(b); limit != b.Terms.TimeLimit.AsDuration() {
 			job.Terms = proto.CloneOf(b.Terms)
 			job.Terms.TimeLimit = durationpb.New(limit)

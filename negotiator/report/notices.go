@@ -6,6 +6,7 @@ import (
 
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/config"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -31,7 +32,7 @@ func Notices(p *config.Policy, a *logv1.Attempt) (warnings []Notice, last string
 		end, subject = signalAt, "the time limit is reached"
 		last = "the time limit is reached; whatever still runs in " + left + " is killed"
 	case logv1.Cause_CAUSE_RESERVATION_END:
-		id := ids.Reservation(a.Reservation)
+		id := ids.Reservation(state.InReservation(a))
 		end, subject, remedy = killAt, "reservation "+id+" ends", "; to keep it: roost reservation extend "+id+" 1h"
 		last = "reservation " + id + " is ending; whatever still runs in " + left + " is killed"
 	default:

@@ -61,7 +61,7 @@ func Calendar(s *state.State, now policy.Instant, length time.Duration, starters
 		reply.Machines = append(reply.Machines, s.Node(n.Name).Machine)
 		for _, r := range n.Reservations {
 			e := &roostv1.CalendarEntry{
-				Kind: roostv1.CalendarKind_CALENDAR_KIND_RESERVATION, Id: r.ID.String(), Owner: r.Owner, Node: n.Name, Gpus: uint32(r.Need.GPUs),
+				Kind: roostv1.CalendarKind_CALENDAR_KIND_RESERVATION, Id: r.Name().String(), Owner: r.Owner, Node: n.Name, Gpus: uint32(r.Need.GPUs),
 			}
 			if r.Maintenance {
 				e.Kind, e.Gpus = roostv1.CalendarKind_CALENDAR_KIND_MAINTENANCE, uint32(n.Capacity.GPUs)
@@ -73,13 +73,13 @@ func Calendar(s *state.State, now policy.Instant, length time.Duration, starters
 	for _, a := range spans.Attempts {
 		note := ""
 		if a.Into != nil {
-			note = "then carries on inside " + a.Into.ID.String()
+			note = "then carries on inside " + a.Into.Name().String()
 		} else if a.Eviction != "" {
 			note = "then evicted " + a.Eviction
 		}
 		add(a.Start, a.End, &roostv1.CalendarEntry{
 			Kind: roostv1.CalendarKind_CALENDAR_KIND_JOB, Id: a.Job.String(), Owner: a.Owner, Node: a.Node,
-			Gpus: uint32(len(a.GPUs)), GpuUuids: a.GPUs, InReservation: uint64(a.Reservation), Note: note,
+			Gpus: uint32(len(a.GPUs)), GpuUuids: a.GPUs, InReservation: state.InReservation(s.Attempt(a.ID).Status.Attempt), Note: note,
 		})
 	}
 	for _, e := range spans.Earmarks {

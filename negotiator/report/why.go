@@ -68,7 +68,7 @@ func whyRunning(w *policy.World, b *logv1.Block, now policy.Instant) string {
 		switch {
 		case span.Into != nil:
 			return fmt.Sprintf("%s. From %s it carries on inside reservation %s, and is stopped when that ends at %s.",
-				text, clock(int64(span.End)), span.Into.ID, clock(int64(span.Into.End)))
+				text, clock(int64(span.End)), span.Into.Name(), clock(int64(span.Into.End)))
 		case span.Eviction != "":
 			return fmt.Sprintf("%s. If it is still running at %s, it is evicted %s.", text, clock(int64(span.End)), span.Eviction)
 		}
@@ -77,7 +77,7 @@ func whyRunning(w *policy.World, b *logv1.Block, now policy.Instant) string {
 	case logv1.Cause_CAUSE_TIME_LIMIT:
 		return fmt.Sprintf("%s, and reaches its time limit at %s.", text, clock(a.Stop.SignalAt))
 	case logv1.Cause_CAUSE_RESERVATION_END:
-		return fmt.Sprintf("%s, and is stopped when reservation %s ends at %s.", text, ids.Reservation(a.Reservation), clock(a.Stop.KillAt))
+		return fmt.Sprintf("%s, and is stopped when reservation %s ends at %s.", text, ids.Reservation(state.InReservation(a)), clock(a.Stop.KillAt))
 	default:
 		return text + ", and has no time limit."
 	}

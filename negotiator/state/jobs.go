@@ -89,10 +89,14 @@ func (s *State) update(b *logv1.Block, fx *Effects) {
 	switch {
 	case Running(b) && Running(old):
 		fx.Restopped = append(fx.Restopped, b)
-		if b.Status.Attempt.Reservation != old.Status.Attempt.Reservation {
-			s.world.Ledger.Drop(sub.Owner, s.at, inside(b))
-		} else if gone := live(old.Status.Attempt) - live(b.Status.Attempt); gone > 0 {
-			s.world.Ledger.Drop(sub.Owner, s.at, Shape(sub.Submission, b).Need.Times(gone))
+		// It costs less once a reservation has adopted it, or a rank has ended.
+		if less := charged(sub, old).Minus(charged(sub, b)); less.Any() {
+			s.world.Ledger.Drop(sub.Owner, s.at, less)
+		}
+		for rank := range Ranks(old.Status.Attempt) {
+			if g := b.Status.Attempt.Gang; g != nil && g.Ranks[rank.Number].EndedAt != 0 {
+				s.used(rank.Reservation)
+			}
 		}
 	case Running(b):
 		fx.Started = append(fx.Started, b)
@@ -126,7 +130,14 @@ func (s *State) exited(sub *Submission, old, b *logv1.Block) {
 	if b.Status.ExitCode != nil && b.Status.State != roostv1.JobState_JOB_STATE_REMOVED {
 		s.world.Ledger.Ran(sub.Owner, time.Duration(b.Status.EndedAt-old.Status.Attempt.StartedAt))
 	}
-	if r := s.reservations[old.Status.Attempt.Reservation]; r != nil && !Over(r) {
+	for rank := range Ranks(old.Status.Attempt) {
+		s.used(rank.Reservation)
+	}
+}
+
+// used notes that a job has run inside a reservation until now.
+func (s *State) used(reservation uint64) {
+	if r := s.reservations[reservation]; r != nil && !Over(r) {
 		r = CloneReservation(r)
 		r.UsedAt = int64(s.at)
 		s.putReservation(r)
@@ -134,16 +145,12 @@ func (s *State) exited(sub *Submission, old, b *logv1.Block) {
 }
 
 // charged leaves out what an attempt takes from a reservation, whose owner pays for that.
-func charged(sub *Submission, b *logv1.Block) policy.Resources {
-	return Shape(sub.Submission, b).Need.Times(live(b.Status.Attempt)).Minus(inside(b))
-}
-
-func inside(b *logv1.Block) policy.Resources {
-	a := b.Status.Attempt
-	if a.Reservation == 0 {
-		return policy.Resources{}
+func charged(sub *Submission, b *logv1.Block) (sum policy.Resources) {
+	need := Shape(sub.Submission, b).Need
+	for rank := range Ranks(b.Status.Attempt) {
+		sum = sum.Plus(need.Minus(rank.inside()))
 	}
-	return policy.Resources{CPUs: int64(a.InsideCpus), MemoryMiB: int64(a.InsideMemoryMib), GPUs: int64(b.Terms.Gpus)}
+	return sum
 }
 
 // indexBlock adds a block to all that is derived from the queue.
@@ -160,7 +167,6 @@ func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
 	planned := policy.Attempt{
 		ID: a.Id, Job: JobID(b), Owner: sub.Owner, Shape: Shape(sub.Submission, b),
 		Start: policy.Instant(a.StartedAt), KillAt: policy.Forever, Stopping: Stopping(a),
-		Reservation: policy.ReservationID(a.Reservation), Inside: inside(b),
 	}
 	planned.Shape.Limit = time.Duration(a.Limit)
 	if a.Stop != nil {
@@ -169,7 +175,7 @@ func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
 	s.attempts[a.Id] = b
 	for rank := range Ranks(a) {
 		here := planned
-		here.GPUs = rank.GPUs
+		here.GPUs, here.Reservation, here.Inside = rank.GPUs, policy.ReservationID(rank.Reservation), rank.inside()
 		s.nodes[rank.Node].add(&here)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/roost-sched/roost/internal/launch"
+	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -16,10 +17,16 @@ type Rank struct {
 	Number          int
 	Node, StarterID string
 	GPUs            []string
+	// Reservation is the one that it runs inside, and InsideCPUs and InsideMemoryMiB what it takes from that.
+	Reservation     uint64
+	InsideCPUs      uint32
+	InsideMemoryMiB uint64
 }
 
 // FirstRank returns rank 0, even if it has ended.
-func FirstRank(a *logv1.Attempt) Rank { return Rank{0, a.Node, a.StarterId, a.GpuUuids} }
+func FirstRank(a *logv1.Attempt) Rank {
+	return Rank{0, a.Node, a.StarterId, a.GpuUuids, a.Reservation, a.InsideCpus, a.InsideMemoryMib}
+}
 
 // Ranks yields the ranks of a running attempt that are not known to be gone.
 func Ranks(a *logv1.Attempt) iter.Seq[Rank] {
@@ -29,7 +36,7 @@ func Ranks(a *logv1.Attempt) iter.Seq[Rank] {
 			return
 		}
 		for i, r := range a.Gang.Ranks {
-			if r.EndedAt == 0 && !yield(Rank{i, r.Node, r.StarterId, r.GpuUuids}) {
+			if r.EndedAt == 0 && !yield(Rank{i, r.Node, r.StarterId, r.GpuUuids, r.Reservation, r.InsideCpus, r.InsideMemoryMib}) {
 				return
 			}
 		}
@@ -74,11 +81,12 @@ func (sub *Submission) ResolveRank(b *logv1.Block, rank int) *roostv1.Launch {
 	return launch.Resolve(own, sub.Environment, sub.Cluster, b.First, b.Status.Attempts)
 }
 
-func live(a *logv1.Attempt) (count int64) {
-	for range Ranks(a) {
-		count++
+// inside returns all that a rank takes from a reservation.
+func (r Rank) inside() policy.Resources {
+	if r.Reservation == 0 {
+		return policy.Resources{}
 	}
-	return count
+	return policy.Resources{CPUs: int64(r.InsideCPUs), MemoryMiB: int64(r.InsideMemoryMiB), GPUs: int64(len(r.GPUs))}
 }
 
 // whole reports whether a new attempt is on as many different nodes as its job asks for.

@@ -28,7 +28,25 @@ func Planned(r *logv1.Reservation) *policy.Reservation {
 		Start: policy.Instant(r.Start), End: policy.Instant(r.End),
 		Maintenance: r.Maintenance, Recurring: r.Series != 0,
 		AtRisk: r.AtRisk, Lent: r.Lent, UsedAt: policy.Instant(r.UsedAt),
+		Group: policy.ReservationID(r.Group), Nodes: int(r.Nodes),
 	}
+}
+
+// ReservationName is the id by which users know a reservation.
+func ReservationName(r *logv1.Reservation) uint64 { return cmp.Or(r.Group, r.Id) }
+
+// InReservation is the id by which users know the reservation that an attempt runs inside, or 0.
+func InReservation(a *logv1.Attempt) uint64 { return cmp.Or(a.ReservationGroup, a.Reservation) }
+
+// Parts returns the records of a reservation, one for each of its nodes.
+func (s *State) Parts(r *logv1.Reservation) (parts []*logv1.Reservation) {
+	if r.Group == 0 {
+		return []*logv1.Reservation{r}
+	}
+	for i := range uint64(r.Nodes) {
+		parts = append(parts, s.reservations[r.Group+i])
+	}
+	return parts
 }
 
 func (s *State) putReservation(r *logv1.Reservation) {

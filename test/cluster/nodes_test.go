@@ -46,6 +46,17 @@ func TestAJobRunsOnSeveralNodes(t *testing.T) {
 	// One rank's failure stops the others, which would never end by themselves.
 	first.Try("run", "--nodes", "3", "--", "sh", "-c", `test $RANK = 2 && exit 7; exec sleep 1000`).Exits(7)
 
+	// A reservation on several nodes is one to its owner, and takes a whole job.
+	booked := first.Reserve("--nodes", "2", "--gpus", "2", "--for", "1h")
+	if list := first.Reservations(); len(list) != 1 || list[0].ID != booked.ID {
+		t.Errorf("the reservations are %+v", list)
+	}
+	id = first.Submit("--nodes", "2", "--gpus", "2", "--reservation", booked.ID, "--", "true")
+	if job := first.Await(id, "completed"); job.InReservation != booked.ID || len(job.Placements) != 2 {
+		t.Errorf("inside %s, the job is %+v", booked.ID, job)
+	}
+	first.Run("reservation", "release", booked.ID)
+
 	// A node that shuts down takes the whole attempt with it. This job has a startd for its master.
 	first.Run("node", "drain", "node1")
 	id = first.Script(`echo $MASTER_ADDR >"began.$ROOST_ATTEMPT.$RANK"; test $ROOST_ATTEMPT = 2 || exec sleep 1000`, "--nodes", "2")

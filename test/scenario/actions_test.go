@@ -226,7 +226,7 @@ func (w *world) reserve(who *roostv1.Caller, key string, f flags) func(*decide.D
 	req := &roostv1.ReserveRequest{
 		IdempotencyKey: key, Gpus: f.number("gpus"), Cpus: f.number("cpus"), MemoryMib: f.mib("memory"), Length: f.length("for"),
 		With:  strings.FieldsFunc(f.text("with"), func(r rune) bool { return r == ',' }),
-		Every: f.text("every"), Node: f.text("node"), Maintenance: f.set("maintenance"),
+		Nodes: f.number("nodes"), Every: f.text("every"), Node: f.text("node"), Maintenance: f.set("maintenance"),
 	}
 	if at := f.text("at"); at == "next" {
 		req.Next = true

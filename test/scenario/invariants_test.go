@@ -124,7 +124,7 @@ func (w *world) checkStart(b *logv1.Block, rank state.Rank) {
 	if added.add(b.Terms.Gpus, b.Terms.Cpus, b.Terms.MemoryMib); added.gpus == 0 {
 		used.gpus = 0 // the node may have lost some under running jobs
 	}
-	switch r := w.State.Reservation(a.Reservation); {
+	switch r := w.State.Reservation(rank.Reservation); {
 	case len(slices.Compact(slices.Sorted(slices.Values(devices)))) != len(devices) || len(rank.GPUs) != int(b.Terms.Gpus):
 		failf("wrong devices: job %s has %v of %v", id, rank.GPUs, devices)
 	case b.Status.Attempts > 50:
@@ -133,9 +133,9 @@ func (w *world) checkStart(b *logv1.Block, rank state.Rank) {
 		failf("overcommitted: job %s takes %s to %v", id, rank.Node, used)
 	case b.Terms.NotBefore != nil && b.Terms.NotBefore.AsTime().After(w.Now.Time()):
 		failf("early start: job %s is deferred", id)
-	case b.Terms.Reservation != 0 && b.Terms.Reservation != a.Reservation:
+	case b.Terms.Reservation != 0 && (r == nil || b.Terms.Reservation != state.ReservationName(r)):
 		failf("wrong place: job %s is outside the reservation that it names", id)
-	case r != nil && (r.Start > a.StartedAt || a.Stop.GetKillAt() > r.End || a.Stop == nil || r.Node != a.Node ||
+	case r != nil && (r.Start > a.StartedAt || a.Stop.GetKillAt() > r.End || a.Stop == nil || r.Node != rank.Node ||
 		!slices.Contains(append([]string{r.Owner}, r.With...), w.State.Submission(b.Cluster).Owner)):
 		failf("wrong place: job %s does not belong in r%d", id, r.Id)
 	}
@@ -219,9 +219,8 @@ func (w *world) checkLedger() {
 		if !state.Running(b) {
 			return
 		}
-		a := b.Status.Attempt
-		for range state.Ranks(a) {
-			if held[sub.Owner] += int64(b.Terms.Cpus - a.InsideCpus); a.Reservation == 0 {
+		for rank := range state.Ranks(b.Status.Attempt) {
+			if held[sub.Owner] += int64(b.Terms.Cpus - rank.InsideCPUs); rank.Reservation == 0 {
 				held[sub.Owner] += 16 * int64(b.Terms.Gpus)
 			}
 		}
@@ -254,12 +253,12 @@ func (w *world) checkReservations(node string, from, end policy.Instant) {
 		}
 		intruded := false
 		for _, b := range w.State.AttemptsOn(node) {
-			a := b.Status.Attempt
+			a, _ := state.RankOn(b.Status.Attempt, node)
 			if a.Reservation == r.Id {
-				inside.add(b.Terms.Gpus, a.InsideCpus, a.InsideMemoryMib)
+				inside.add(b.Terms.Gpus, a.InsideCPUs, a.InsideMemoryMiB)
 			}
 			if on[a.Reservation] {
-				promised.add(0, b.Terms.Cpus-a.InsideCpus, b.Terms.MemoryMib-a.InsideMemoryMib)
+				promised.add(0, b.Terms.Cpus-a.InsideCPUs, b.Terms.MemoryMib-a.InsideMemoryMiB)
 			} else {
 				promised.add(b.Terms.Gpus, b.Terms.Cpus, b.Terms.MemoryMib)
 			}

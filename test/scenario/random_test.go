@@ -150,6 +150,11 @@ func (a *author) gang() string {
 
 func (a *author) reservation() string {
 	a.reservations++
+	if a.nodes > 1 && a.IntN(3) == 0 {
+		a.reservations++
+		return "reserve --nodes 2 --gpus " + a.oneOf("1", "2") + " --for " + a.oneOf("40s", "2h", "6h") +
+			a.oneOf("", " --at next", " --at next", " --at +61m") + a.maybe(2, " --with user1", " --with user2")
+	}
 	return "reserve --gpus " + a.oneOf("1", "2", "2", "4") + " --for " + a.oneOf("40s", "30m", "2h", "2h", "6h") +
 		a.oneOf(" --at next", " --at next", " --at +10m", " --at +61m", " --at +2h", " --at +5h", ` --every "0 14 * * *"`) +
 		a.maybe(4, " --with user1", " --with user2") + a.maybe(8, " --cpus 2", " --cpus 30")

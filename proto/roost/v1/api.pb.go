@@ -1917,7 +1917,9 @@ type ReserveRequest struct {
 	// Only this node will do.
 	Node string `protobuf:"bytes,10,opt,name=node" json:"node,omitempty"`
 	// Close a whole node; gpus, cpus and memory_mib are not given. Admins only.
-	Maintenance   bool `protobuf:"varint,11,opt,name=maintenance" json:"maintenance,omitempty"`
+	Maintenance bool `protobuf:"varint,11,opt,name=maintenance" json:"maintenance,omitempty"`
+	// The same amounts on each of this many nodes. 0 means 1.
+	Nodes         uint32 `protobuf:"varint,12,opt,name=nodes" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2027,6 +2029,13 @@ func (x *ReserveRequest) GetMaintenance() bool {
 		return x.Maintenance
 	}
 	return false
+}
+
+func (x *ReserveRequest) GetNodes() uint32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
 }
 
 type ReserveResponse struct {
@@ -3039,7 +3048,7 @@ const file_roost_v1_api_proto_rawDesc = "" +
 	"\n" +
 	"end_output\x18\x04 \x01(\bR\tendOutput\x12\x12\n" +
 	"\x04done\x18\x05 \x01(\bR\x04done\x12\x1b\n" +
-	"\texit_code\x18\x06 \x01(\x05R\bexitCode\"\xd9\x02\n" +
+	"\texit_code\x18\x06 \x01(\x05R\bexitCode\"\xef\x02\n" +
 	"\x0eReserveRequest\x12'\n" +
 	"\x0fidempotency_key\x18\x01 \x01(\tR\x0eidempotencyKey\x12\x12\n" +
 	"\x04gpus\x18\x02 \x01(\rR\x04gpus\x12\x12\n" +
@@ -3053,7 +3062,8 @@ const file_roost_v1_api_proto_rawDesc = "" +
 	"\x05every\x18\t \x01(\tR\x05every\x12\x12\n" +
 	"\x04node\x18\n" +
 	" \x01(\tR\x04node\x12 \n" +
-	"\vmaintenance\x18\v \x01(\bR\vmaintenance\"\x88\x01\n" +
+	"\vmaintenance\x18\v \x01(\bR\vmaintenance\x12\x14\n" +
+	"\x05nodes\x18\f \x01(\rR\x05nodes\"\x88\x01\n" +
 	"\x0fReserveResponse\x127\n" +
 	"\vreservation\x18\x01 \x01(\v2\x15.roost.v1.ReservationR\vreservation\x12\x1a\n" +
 	"\bwarnings\x18\x02 \x03(\tR\bwarnings\x12 \n" +

@@ -152,10 +152,11 @@ type Reservation struct {
 	Id    uint64 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
 	Owner string `protobuf:"bytes,2,opt,name=owner" json:"owner,omitempty"`
 	// Other users whose jobs may use it.
-	With      []string `protobuf:"bytes,3,rep,name=with" json:"with,omitempty"`
-	Gpus      uint32   `protobuf:"varint,4,opt,name=gpus" json:"gpus,omitempty"`
-	Cpus      uint32   `protobuf:"varint,5,opt,name=cpus" json:"cpus,omitempty"`
-	MemoryMib uint64   `protobuf:"varint,6,opt,name=memory_mib,json=memoryMib" json:"memory_mib,omitempty"`
+	With []string `protobuf:"bytes,3,rep,name=with" json:"with,omitempty"`
+	// On each of its nodes.
+	Gpus      uint32 `protobuf:"varint,4,opt,name=gpus" json:"gpus,omitempty"`
+	Cpus      uint32 `protobuf:"varint,5,opt,name=cpus" json:"cpus,omitempty"`
+	MemoryMib uint64 `protobuf:"varint,6,opt,name=memory_mib,json=memoryMib" json:"memory_mib,omitempty"`
 	// A reservation counts GPUs and singles out no device: gpu_uuids are those its jobs hold now.
 	Placements []*Placement           `protobuf:"bytes,7,rep,name=placements" json:"placements,omitempty"`
 	Start      *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=start" json:"start,omitempty"`

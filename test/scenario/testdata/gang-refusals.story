@@ -8,7 +8,7 @@ user1: shell --nodes 2
 refused "a session runs on one node"
 user1: reserve --gpus 1 --at 12:00 --for 1h
 user1: submit --nodes 2 --reservation r1
-refused "a job on 2 nodes cannot run inside it"
+refused "reservation r1 has only 1 node, and the job needs 2"
 user1: submit --gpus 1 --time 10m --hold
 user1: edit 1 --nodes 3
 refused "it needs 3 nodes"

@@ -1357,10 +1357,12 @@ type Attempt struct {
 	Aged bool `protobuf:"varint,13,opt,name=aged" json:"aged,omitempty"`
 	// It is a session that got less time than it asked for.
 	Shortened bool `protobuf:"varint,14,opt,name=shortened" json:"shortened,omitempty"`
-	// Set only for a job on several nodes. The node, starter and GPUs above are then rank 0's.
-	Gang          *Gang `protobuf:"bytes,15,opt,name=gang" json:"gang,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Set only for a job on several nodes. The node, starter, GPUs and reservation above are then rank 0's.
+	Gang *Gang `protobuf:"bytes,15,opt,name=gang" json:"gang,omitempty"`
+	// The group of its reservation, if that has one.
+	ReservationGroup uint64 `protobuf:"varint,16,opt,name=reservation_group,json=reservationGroup" json:"reservation_group,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Attempt) Reset() {
@@ -1498,6 +1500,13 @@ func (x *Attempt) GetGang() *Gang {
 	return nil
 }
 
+func (x *Attempt) GetReservationGroup() uint64 {
+	if x != nil {
+		return x.ReservationGroup
+	}
+	return 0
+}
+
 // Gang is an attempt on several nodes. They all know it by the same id, and share its stop.
 type Gang struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1586,9 +1595,13 @@ type Rank struct {
 	GpuUuids  []string               `protobuf:"bytes,3,rep,name=gpu_uuids,json=gpuUuids" json:"gpu_uuids,omitempty"`
 	Simulated bool                   `protobuf:"varint,4,opt,name=simulated" json:"simulated,omitempty"`
 	// Set once it is known to be gone, and so holds nothing.
-	EndedAt       int64 `protobuf:"varint,5,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	EndedAt int64 `protobuf:"varint,5,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
+	// As in Attempt.
+	Reservation     uint64 `protobuf:"varint,6,opt,name=reservation" json:"reservation,omitempty"`
+	InsideCpus      uint32 `protobuf:"varint,7,opt,name=inside_cpus,json=insideCpus" json:"inside_cpus,omitempty"`
+	InsideMemoryMib uint64 `protobuf:"varint,8,opt,name=inside_memory_mib,json=insideMemoryMib" json:"inside_memory_mib,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Rank) Reset() {
@@ -1652,6 +1665,27 @@ func (x *Rank) GetSimulated() bool {
 func (x *Rank) GetEndedAt() int64 {
 	if x != nil {
 		return x.EndedAt
+	}
+	return 0
+}
+
+func (x *Rank) GetReservation() uint64 {
+	if x != nil {
+		return x.Reservation
+	}
+	return 0
+}
+
+func (x *Rank) GetInsideCpus() uint32 {
+	if x != nil {
+		return x.InsideCpus
+	}
+	return 0
+}
+
+func (x *Rank) GetInsideMemoryMib() uint64 {
+	if x != nil {
+		return x.InsideMemoryMib
 	}
 	return 0
 }
@@ -1749,8 +1783,12 @@ type Reservation struct {
 	// When a job last ran inside it, or its start.
 	UsedAt int64 `protobuf:"varint,16,opt,name=used_at,json=usedAt" json:"used_at,omitempty"`
 	// When the last warning of its end was given.
-	WarnedAt      int64  `protobuf:"varint,17,opt,name=warned_at,json=warnedAt" json:"warned_at,omitempty"`
-	ReleasedBy    string `protobuf:"bytes,18,opt,name=released_by,json=releasedBy" json:"released_by,omitempty"`
+	WarnedAt   int64  `protobuf:"varint,17,opt,name=warned_at,json=warnedAt" json:"warned_at,omitempty"`
+	ReleasedBy string `protobuf:"bytes,18,opt,name=released_by,json=releasedBy" json:"released_by,omitempty"`
+	// A reservation on several nodes is a record for each, with consecutive ids and the same times.
+	// Users know them all by the first id, which is their group. Both are 0 for one on a single node.
+	Group         uint64 `protobuf:"varint,19,opt,name=group" json:"group,omitempty"`
+	Nodes         uint32 `protobuf:"varint,20,opt,name=nodes" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1909,6 +1947,20 @@ func (x *Reservation) GetReleasedBy() string {
 		return x.ReleasedBy
 	}
 	return ""
+}
+
+func (x *Reservation) GetGroup() uint64 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *Reservation) GetNodes() uint32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
 }
 
 // Series is a recurring reservation. Its occurrences are booked as they come within the horizon.
@@ -2534,7 +2586,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
 	"admin_hold\x18\x0f \x01(\bR\tadminHold\x12\x1f\n" +
 	"\voutput_node\x18\x10 \x01(\tR\n" +
-	"outputNode\"\xc3\x03\n" +
+	"outputNode\"\xf0\x03\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1d\n" +
@@ -2554,7 +2606,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x11inside_memory_mib\x18\f \x01(\x04R\x0finsideMemoryMib\x12\x12\n" +
 	"\x04aged\x18\r \x01(\bR\x04aged\x12\x1c\n" +
 	"\tshortened\x18\x0e \x01(\bR\tshortened\x12&\n" +
-	"\x04gang\x18\x0f \x01(\v2\x12.roost.log.v1.GangR\x04gang\"\xc6\x01\n" +
+	"\x04gang\x18\x0f \x01(\v2\x12.roost.log.v1.GangR\x04gang\x12+\n" +
+	"\x11reservation_group\x18\x10 \x01(\x04R\x10reservationGroup\"\xc6\x01\n" +
 	"\x04Gang\x12(\n" +
 	"\x05ranks\x18\x01 \x03(\v2\x12.roost.log.v1.RankR\x05ranks\x12\x1f\n" +
 	"\vmaster_addr\x18\x02 \x01(\tR\n" +
@@ -2562,19 +2615,23 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\vmaster_port\x18\x03 \x01(\rR\n" +
 	"masterPort\x12/\n" +
 	"\averdict\x18\x04 \x01(\v2\x15.roost.node.v1.ResultR\averdict\x12!\n" +
-	"\fverdict_rank\x18\x05 \x01(\rR\vverdictRank\"\x8f\x01\n" +
+	"\fverdict_rank\x18\x05 \x01(\rR\vverdictRank\"\xfe\x01\n" +
 	"\x04Rank\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1d\n" +
 	"\n" +
 	"starter_id\x18\x02 \x01(\tR\tstarterId\x12\x1b\n" +
 	"\tgpu_uuids\x18\x03 \x03(\tR\bgpuUuids\x12\x1c\n" +
 	"\tsimulated\x18\x04 \x01(\bR\tsimulated\x12\x19\n" +
-	"\bended_at\x18\x05 \x01(\x03R\aendedAt\"\x7f\n" +
+	"\bended_at\x18\x05 \x01(\x03R\aendedAt\x12 \n" +
+	"\vreservation\x18\x06 \x01(\x04R\vreservation\x12\x1f\n" +
+	"\vinside_cpus\x18\a \x01(\rR\n" +
+	"insideCpus\x12*\n" +
+	"\x11inside_memory_mib\x18\b \x01(\x04R\x0finsideMemoryMib\"\x7f\n" +
 	"\x04Stop\x12)\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x13.roost.log.v1.CauseR\x05cause\x12\x1b\n" +
 	"\tsignal_at\x18\x02 \x01(\x03R\bsignalAt\x12\x17\n" +
 	"\akill_at\x18\x03 \x01(\x03R\x06killAt\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"\xd0\x03\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"\xfc\x03\n" +
 	"\vReservation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
@@ -2596,7 +2653,9 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\aused_at\x18\x10 \x01(\x03R\x06usedAt\x12\x1b\n" +
 	"\twarned_at\x18\x11 \x01(\x03R\bwarnedAt\x12\x1f\n" +
 	"\vreleased_by\x18\x12 \x01(\tR\n" +
-	"releasedBy\"\x93\x02\n" +
+	"releasedBy\x12\x14\n" +
+	"\x05group\x18\x13 \x01(\x04R\x05group\x12\x14\n" +
+	"\x05nodes\x18\x14 \x01(\rR\x05nodes\"\x93\x02\n" +
 	"\x06Series\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12&\n" +
 	"\x05owner\x18\x02 \x01(\v2\x10.roost.v1.CallerR\x05owner\x12\x12\n" +
