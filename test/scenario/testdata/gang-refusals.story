@@ -21,4 +21,4 @@ user1: submit --nodes 2 --gpus 1
 refused "can never start" "rule 1"
 crash box2
 user1: submit --nodes 2
-job 2 idle reason "fewer than 2 nodes that are large enough are connected"
+job 2 idle reason "fewer than 2 nodes that are large enough are ready"
