@@ -56,7 +56,7 @@ func healthyGPUs(m *roostv1.Machine) (n int) {
 	return n
 }
 
-// splitter cuts a job that is wider than every node into parts, since a job runs on one node.
+// splitter cuts a job that is wider than every node into parts, which are scheduled separately.
 type splitter struct {
 	// The most that a node has, and what all have together.
 	cpus, gpus       int
