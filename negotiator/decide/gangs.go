@@ -3,8 +3,8 @@ package decide
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"slices"
+	"strings"
 
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
@@ -34,8 +34,9 @@ func (d *Decision) gang(start policy.Start, id uint64, starters Starters) *logv1
 // address returns how other nodes reach one: where its member listens, or else where it connects
 // from, or else its name.
 func (d *Decision) address(node string) string {
-	host, _, err := net.SplitHostPort(d.s.Member(node).GetAddress())
-	if err != nil || net.ParseIP(host).IsUnspecified() {
+	listens := d.s.Member(node).GetAddress()
+	host := strings.Trim(listens[:max(strings.LastIndexByte(listens, ':'), 0)], "[]")
+	if host == "0.0.0.0" || host == "::" {
 		host = ""
 	}
 	return cmp.Or(host, d.s.Node(node).Machine.Address, node)
