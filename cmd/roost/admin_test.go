@@ -27,7 +27,7 @@ func TestInvite(t *testing.T) {
 	pool := newCannedPool(t, &roostv1.InviteResponse{Invitation: "roost-invitation-x", Expires: inPool(time.Hour)})
 	expect(t, "invite --role startd --quiet", outcome{stdout: "roost-invitation-x\n"})
 	expectMention(t, "invite --role startd --json", 0, `"invitation": "roost-invitation-x"`, `"role": "startd"`, `"uses": null`)
-	expectMention(t, "invite --role negotiator --uses 2 --for 10m", 0, "2 negotiators until Mon 2027-01-04 10:00 JST", "roost join roost-invitation-x --state")
+	expectMention(t, "invite --role negotiator --uses 2 --for 10m", 0, "2 negotiators until Mon 2027-01-04 10:00 JST", "roost join roost-invitation-x --listen")
 	if req := lastRequest[*roostv1.InviteRequest](pool); req.Role != roostv1.Role_ROLE_NEGOTIATOR || req.Uses != 2 || req.Lifetime.AsDuration() != 10*time.Minute {
 		t.Errorf("got %v", req)
 	}
