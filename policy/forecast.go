@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/roost-sched/roost/policy/config"
@@ -82,28 +83,28 @@ func (f *Forecast) record(job JobID, o Outlook) {
 	}
 }
 
-// expect records that the head of a line should start on s at a time. It must be called before
+// expect records that the head of a line should start on some nodes at a time. It must be called before
 // the job takes its place there.
-func (f *Forecast) expect(s *site, l *line, a ask, start Instant, earmarked bool) {
+func (f *Forecast) expect(c crew, l *line, a ask, start Instant, earmarked bool) {
 	if f == nil {
 		return
 	}
-	p := s.p
+	p := c[0].p
 	o := Outlook{Start: start, Earmarked: earmarked}
-	first := s.obstacle(a, p.now)
+	first := c.obstacle(a)
 	if l.shape.NotBefore > p.now {
 		first = Obstacle{kind: deferral, from: l.shape.NotBefore}
 	} else if r := p.yieldingTo(a); r != nil {
 		first = r.obstacle(r.next(p.now))
 	}
 	o.Obstacles = []Obstacle{first}
-	if last := s.lastObstacle(a, start); start > l.shape.NotBefore && last.kind != unknown && !last.same(first) {
+	if last := c.lastObstacle(a, start); start > l.shape.NotBefore && last.kind != unknown && !last.same(first) {
 		o.Obstacles = append(o.Obstacles, last)
 	}
 	if l.shape.Class == config.ClassInteractive {
 		o.givesUp = l.since().Add(min(cmp.Or(l.shape.GiveUp, config.Never), p.Policy.Interactive.GiveUpAfter))
 		if at := p.preemptsAt(l); at < start && !a.opportunistic {
-			o.preempts, o.Start = at, min(start, s.preemptedBy(a, at, start))
+			o.preempts, o.Start = at, min(start, c[0].preemptedBy(a, at, start))
 		}
 	}
 	if about := f.about; about != nil && (about.Job == l.head() || start == Forever && l.groupKey == groupKey{about.Owner, about.Shape}) {
@@ -192,7 +193,7 @@ func (p *pass) placeAll(lines []*line, depth int) {
 func (p *pass) placeHead(l *line) {
 	f := p.forecast
 	a := p.ask(l.shape)
-	var s *site
+	var c crew
 	start := Forever
 	switch {
 	case l.earmarked:
@@ -200,21 +201,23 @@ func (p *pass) placeHead(l *line) {
 			return
 		}
 	case l.shape.Reservation == 0:
-		s, start = p.earliest(a, max(p.now, l.shape.NotBefore, p.yieldEnds(a)))
+		c, start = p.earliestCrew(a, max(p.now, l.shape.NotBefore, p.yieldEnds(a)))
 	}
-	if at, e, ok := p.placeInside(l, start); ok {
-		at.keepInside(l, e)
+	if found := p.placeInside(l, start); found != nil {
+		found.keep(l)
 		return
 	}
 	switch {
 	case l.earmarked:
 	case l.shape.Reservation != 0:
 		f.record(l.head(), Outlook{Start: Forever, Obstacles: []Obstacle{p.namedObstacle(l)}})
-	case s == nil || start == Forever && p.impossible(a) != nil:
+	case c == nil || start == Forever && p.impossible(a) != nil:
 		f.record(l.head(), Outlook{Start: Forever, Obstacles: []Obstacle{p.roughObstacle(l)}})
 	default:
-		f.expect(s, l, a, start, false)
-		s.earmark(l, a, start)
+		f.expect(c, l, a, start, false)
+		for _, s := range c {
+			s.earmark(l, a, start)
+		}
 	}
 }
 
@@ -240,7 +243,7 @@ func (p *pass) yieldEnds(a ask) (end Instant) {
 
 func (s *site) outlookInside(l *line, e Earmark) Outlook {
 	r := e.within
-	o := Outlook{Start: e.Start, Reservation: r.ID, Guaranteed: s.guarantees(l, e)}
+	o := Outlook{Start: e.Start, Reservation: r.Name(), Guaranteed: s.guarantees(l, e)}
 	switch {
 	case e.Start == l.shape.NotBefore && e.Start > s.p.now:
 		o.Obstacles = []Obstacle{{kind: deferral, from: e.Start}}
@@ -265,9 +268,17 @@ func (s *site) outlookInside(l *line, e Earmark) Outlook {
 func (p *pass) namedObstacle(l *line) Obstacle {
 	for _, s := range p.reserved {
 		for _, r := range s.Reservations {
-			if r.ID == l.shape.Reservation {
-				return s.obstacleInside(r, l.shape)
+			if r.Name() != l.shape.Reservation {
+				continue
 			}
+			parts := p.parts(r)
+			if len(parts) < l.shape.Nodes {
+				return Obstacle{kind: noNode, text: "too few of its reservation's nodes are connected"}
+			}
+			if i := slices.IndexFunc(parts, func(o part) bool { return o.r.AtRisk != "" }); i >= 0 {
+				return parts[i].obstacleInside(parts[i].r, l.shape)
+			}
+			return s.obstacleInside(r, l.shape)
 		}
 	}
 	return Obstacle{kind: noNode, text: "its reservation's node is not connected"}
@@ -312,7 +323,10 @@ func (p *pass) roughObstacle(l *line) Obstacle {
 	if err := p.impossible(a); err != nil {
 		return Obstacle{kind: impossible, text: err.Error()}
 	}
-	if !p.connected(a.need) {
+	if !p.connected(a) && a.nodes > 0 {
+		return Obstacle{kind: noNode, text: fmt.Sprintf("fewer than %d nodes that are large enough are ready", a.nodes)}
+	}
+	if !p.connected(a) {
 		for _, n := range p.Nodes {
 			if n.Drained && n.Capacity.Covers(a.need) {
 				return Obstacle{kind: noNode, text: "node " + n.Name + " is drained, and no other that is large enough is ready"}

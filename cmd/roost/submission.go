@@ -30,7 +30,7 @@ type submission struct {
 func addSubmissionFlags(cmd *cobra.Command, g *globals, quietUsage string) *submission {
 	s := addJobFlags(cmd, g, quietUsage)
 	valueFlag(cmd, &s.count, "count", "queue `N` jobs, which tell themselves apart by $ROOST_PROC (default 1)", atLeast(1))
-	s.flags.StringVar(&s.stdout, "output", "", "write stdout to `FILE`, expanding {cluster}, {proc} and {attempt}")
+	s.flags.StringVar(&s.stdout, "output", "", "write stdout to `FILE`, expanding {cluster}, {proc}, {attempt} and {rank}")
 	s.flags.StringVar(&s.stderr, "error", "", "write stderr to `FILE`, likewise")
 	listFlag(cmd, &s.inputs, "transfer-in", "run in a scratch directory, and copy `PATH,...` there first", admission.TransferName)
 	listFlag(cmd, &s.outputs, "transfer-out", "run in a scratch directory, and copy `PATH,...` back afterwards", admission.TransferName)

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
@@ -141,8 +142,11 @@ func (d *Decision) Edit(caller *roostv1.Caller, req *roostv1.EditJobsRequest) er
 		if edited.Terms, err = d.settleTerms(caller, sub.Class, overwrite(b.Terms, req)); err != nil {
 			return err
 		}
+		if edited.Terms.Nodes > 1 && slices.ContainsFunc(sub.Launches, func(l *logv1.Launches) bool { return launch.Transfers(l.Launch) }) {
+			return errTransferOnNodes
+		}
 		edited.Status = proto.CloneOf(b.Status)
-		if before, after := state.Shape(sub.Submission, b), state.Shape(sub.Submission, edited); before.Need != after.Need || before.Limit != after.Limit {
+		if before, after := state.Shape(sub.Submission, b), state.Shape(sub.Submission, edited); before.Need != after.Need || before.Nodes != after.Nodes || before.Limit != after.Limit {
 			// What it earned by waiting or by others' evictions was for the job as it was.
 			edited.Status.QueuedAt, edited.Status.Claim = int64(d.now), false
 			edited.Status.Evictions, edited.Status.LongGap = 0, false

@@ -9,6 +9,7 @@ import (
 
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/internal/launch"
+	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -55,6 +56,9 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 	}
 	vetted := map[policy.Shape]bool{}
 	for i, spec := range req.Specs {
+		if spec.Terms.GetNodes() > 1 && launch.Transfers(spec.Launch) {
+			return errTransferOnNodes
+		}
 		count := max(spec.Count, 1)
 		if i > 0 && spec.Hold == req.Specs[i-1].Hold && proto.Equal(spec.Terms, req.Specs[i-1].Terms) {
 			submit.Blocks[len(submit.Blocks)-1].Count += count
@@ -98,6 +102,9 @@ func (d *Decision) runsJobsOf(user string) error {
 	return status.Errorf(codes.PermissionDenied, "this pool was started by %s and so runs only that user's jobs: a pool for everyone is started by root", only)
 }
 
+// Every rank would write the same outputs.
+var errTransferOnNodes = refuse("a job on several nodes cannot transfer files: keep them on a file system that the nodes share")
+
 // vet refuses jobs that could never start, and warns of what may evict them. vetted holds the
 // shapes that have passed.
 func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.Shape]bool) error {
@@ -113,7 +120,7 @@ func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.
 		if r == nil {
 			return refuse("the job can never start: %v", err)
 		}
-		d.warn("the job can run only inside a reservation, such as %s: %v", r.ID, err)
+		d.warn("the job can run only inside a reservation, such as %s: %v", r.Name(), err)
 		return nil
 	}
 	if shape.Reservation != 0 {
@@ -142,6 +149,8 @@ func (d *Decision) vetNamed(owner string, shape policy.Shape) error {
 		return refuse("%s runs no jobs", title(record))
 	case !r.Admits(owner):
 		return status.Errorf(codes.PermissionDenied, "permission denied: %s belongs to %s, who has not shared it with %s", title(record), r.Owner, owner)
+	case shape.Nodes > r.Nodes:
+		return refuse("%s has only %s, and the job needs %d", title(record), units.Count(max(r.Nodes, 1), "node"), shape.Nodes)
 	case shape.Need.GPUs > r.Need.GPUs:
 		return refuse("%s has only %s", title(record), policy.Describe(policy.Resources{GPUs: r.Need.GPUs}))
 	case shape.NotBefore >= r.End:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/state"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -19,6 +20,12 @@ func (d *Decision) settleTerms(caller *roostv1.Caller, class roostv1.JobClass, a
 	p := d.s.Policy()
 	t := proto.CloneOf(cmp.Or(asked, &roostv1.Terms{}))
 	t.Cpus = max(t.Cpus, 1)
+	if t.Nodes == 1 {
+		t.Nodes = 0
+	}
+	if r := d.s.Reservation(t.Reservation); r != nil {
+		t.Reservation = state.ReservationName(r)
+	}
 	t.Priority = cmp.Or(t.Priority, limits.DefaultPriority)
 	limit := p.Batch.DefaultTime
 	if class == interactive {
@@ -36,6 +43,8 @@ func (d *Decision) settleTerms(caller *roostv1.Caller, class roostv1.JobClass, a
 	switch most := p.Interactive.MaxTime; {
 	case class == interactive && !named && most > 0 && t.TimeLimit.AsDuration() > most:
 		return nil, refuse("a session lasts at most %s (interactive.max_time); reserve GPUs for longer, or submit a batch job", units.FormatDuration(most))
+	case class == interactive && t.Nodes > 0:
+		return nil, refuse("a session runs on one node; for several, use roost run --nodes")
 	case class == interactive && t.Retries > 0:
 		return nil, refuse("a session is not retried: it ends when its shell does")
 	case class != interactive && t.GiveUp != nil:

@@ -46,6 +46,7 @@ func Shape(sub *logv1.Submission, b *logv1.Block) policy.Shape {
 	shape := policy.Shape{
 		Class:         classes[sub.Class],
 		Need:          policy.Resources{CPUs: int64(t.Cpus), MemoryMiB: int64(t.MemoryMib), GPUs: int64(t.Gpus)},
+		Nodes:         int(t.Nodes),
 		Limit:         t.TimeLimit.AsDuration(),
 		Elastic:       sub.Elastic,
 		Opportunistic: t.Opportunistic,
@@ -88,10 +89,14 @@ func (s *State) update(b *logv1.Block, fx *Effects) {
 	switch {
 	case Running(b) && Running(old):
 		fx.Restopped = append(fx.Restopped, b)
-		if b.Status.Attempt.Delivering && !old.Status.Attempt.Delivering {
-			s.world.Ledger.Drop(sub.Owner, s.at, charged(sub, old))
-		} else if b.Status.Attempt.Reservation != old.Status.Attempt.Reservation {
-			s.world.Ledger.Drop(sub.Owner, s.at, inside(b))
+		// It costs less once a reservation has adopted it, a rank has ended, or it only delivers.
+		if less := charged(sub, old).Minus(charged(sub, b)); less.Any() {
+			s.world.Ledger.Drop(sub.Owner, s.at, less)
+		}
+		for rank := range Ranks(old.Status.Attempt) {
+			if g := b.Status.Attempt.Gang; g != nil && g.Ranks[rank.Number].EndedAt != 0 {
+				s.used(rank.Reservation)
+			}
 		}
 	case Running(b):
 		fx.Started = append(fx.Started, b)
@@ -125,7 +130,14 @@ func (s *State) exited(sub *Submission, old, b *logv1.Block) {
 	if b.Status.ExitCode != nil && b.Status.State != roostv1.JobState_JOB_STATE_REMOVED {
 		s.world.Ledger.Ran(sub.Owner, time.Duration(b.Status.EndedAt-old.Status.Attempt.StartedAt))
 	}
-	if r := s.reservations[old.Status.Attempt.Reservation]; r != nil && !Over(r) {
+	for rank := range Ranks(old.Status.Attempt) {
+		s.used(rank.Reservation)
+	}
+}
+
+// used notes that a job has run inside a reservation until now.
+func (s *State) used(reservation uint64) {
+	if r := s.reservations[reservation]; r != nil && !Over(r) {
 		r = CloneReservation(r)
 		r.UsedAt = int64(s.at)
 		s.putReservation(r)
@@ -133,19 +145,15 @@ func (s *State) exited(sub *Submission, old, b *logv1.Block) {
 }
 
 // charged leaves out what an attempt takes from a reservation, whose owner pays for that.
-func charged(sub *Submission, b *logv1.Block) policy.Resources {
+func charged(sub *Submission, b *logv1.Block) (sum policy.Resources) {
 	if b.Status.Attempt.Delivering {
-		return policy.Resources{}
+		return sum
 	}
-	return Shape(sub.Submission, b).Need.Minus(inside(b))
-}
-
-func inside(b *logv1.Block) policy.Resources {
-	a := b.Status.Attempt
-	if a.Reservation == 0 {
-		return policy.Resources{}
+	need := Shape(sub.Submission, b).Need
+	for rank := range Ranks(b.Status.Attempt) {
+		sum = sum.Plus(need.Minus(rank.inside()))
 	}
-	return policy.Resources{CPUs: int64(a.InsideCpus), MemoryMiB: int64(a.InsideMemoryMib), GPUs: int64(b.Terms.Gpus)}
+	return sum
 }
 
 // indexBlock adds a block to all that is derived from the queue.
@@ -163,17 +171,20 @@ func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
 		s.attempts[a.Id], s.nodes[a.Node].delivering[a.Id] = b, true
 		return
 	}
-	planned := &policy.Attempt{
-		ID: a.Id, Job: JobID(b), Owner: sub.Owner, Shape: Shape(sub.Submission, b), GPUs: a.GpuUuids,
+	planned := policy.Attempt{
+		ID: a.Id, Job: JobID(b), Owner: sub.Owner, Shape: Shape(sub.Submission, b),
 		Start: policy.Instant(a.StartedAt), KillAt: policy.Forever, Stopping: Stopping(a),
-		Reservation: policy.ReservationID(a.Reservation), Inside: inside(b),
 	}
 	planned.Shape.Limit = time.Duration(a.Limit)
 	if a.Stop != nil {
 		planned.KillAt = policy.Instant(a.Stop.KillAt)
 	}
 	s.attempts[a.Id] = b
-	s.nodes[a.Node].add(planned)
+	for rank := range Ranks(a) {
+		here := planned
+		here.GPUs, here.Reservation, here.Inside = rank.GPUs, policy.ReservationID(rank.Reservation), rank.inside()
+		s.nodes[rank.Node].add(&here)
+	}
 }
 
 // unindexBlock undoes indexBlock.
@@ -185,6 +196,8 @@ func (s *State) unindexBlock(sub *Submission, b *logv1.Block) {
 	if Running(b) {
 		a := b.Status.Attempt
 		delete(s.attempts, a.Id)
-		s.nodes[a.Node].remove(a.Id)
+		for rank := range Ranks(a) {
+			s.nodes[rank.Node].remove(a.Id)
+		}
 	}
 }

@@ -94,6 +94,14 @@ func TestATokenCannotAskForTransfer(t *testing.T) {
 	away.Try("submit", "--transfer-out", "out", "--", "true").Exits(1).Says("comes with a token")
 }
 
+func TestAJobOnSeveralNodesCannotAskForTransfer(t *testing.T) {
+	t.Parallel()
+	p := pool.New(t, pool.Options{}).Found()
+	p.Add("startd", "node2")
+	p.Try("submit", "--nodes", "2", "--transfer-out", "out", "--", "true").Exits(1).Says("cannot transfer files")
+	p.Try("edit", p.Submit("--hold", "--transfer-out", "out", "--", "true"), "--nodes", "2").Exits(1).Says("cannot transfer files")
+}
+
 func TestACheckpointTravelsToAnotherNode(t *testing.T) {
 	t.Parallel()
 	leader, home, node := apart(t)
