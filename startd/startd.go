@@ -16,8 +16,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/roost-sched/roost/internal/asuser"
 	"github.com/roost-sched/roost/internal/transfer"
+	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 	"github.com/roost-sched/roost/startd/internal/gpu"
 	"github.com/roost-sched/roost/startd/internal/machine"
@@ -169,6 +172,18 @@ func Shutdown(ctx context.Context, dir string) (stopped int, err error) {
 		return 0, err
 	}
 	return starter.Shutdown(ctx, dir)
+}
+
+// Results returns those that no negotiator has acknowledged, after Shutdown.
+func Results(dir string) (results []*nodev1.Result, err error) {
+	records, err := starter.Records(dir)
+	for _, r := range records {
+		if r.Result != nil {
+			r.Result.Age = durationpb.New(max(0, time.Since(r.EndedAt.AsTime())))
+			results = append(results, r.Result)
+		}
+	}
+	return results, err
 }
 
 // RunChild must come first in main and TestMain. If this process was started as the starter or the

@@ -12,7 +12,7 @@ func newDownCommand(g *globals) *cobra.Command {
 		Use:   "down",
 		Short: "Stop the pool on this machine",
 		Long: `Stop the pool on this machine. Its running jobs are signalled, killed after their grace, and
-run again after the next "roost up". Nothing that is queued or reserved is lost.`,
+run again after the next "roost up", or on another node. Nothing that is queued or reserved is lost.`,
 		Example: `  roost down
   roost down --keep-jobs && make install && roost up --detach`,
 		SuggestFor:        []string{"stop", "shutdown"},
@@ -27,11 +27,16 @@ run again after the next "roost up". Nothing that is queued or reserved is lost.
 			return err
 		}
 		stopped, err := daemon.Down(cmd.Context(), dir, *keepJobs)
+		if stopped.Untold != nil {
+			g.warn("the pool takes this node's jobs to be running until it returns or its lease ends: " + stopped.Untold.Error())
+		}
 		switch {
 		case err != nil:
 			return err
 		case g.json:
 			return g.printJSON(map[string]any{"was_running": stopped.WasRunning, "evicted": stopped.Evicted})
+		case stopped.Told:
+			g.sayf("Roost is down on this machine, with %s. Batch jobs run again elsewhere; sessions have ended.", units.Count(stopped.Evicted, "evicted job"))
 		case stopped.Evicted > 0:
 			g.sayf("Roost is down, with %s. Batch jobs run again after the next `roost up`; sessions have ended.", units.Count(stopped.Evicted, "evicted job"))
 		case !stopped.WasRunning:

@@ -22,9 +22,12 @@ type Stopped struct {
 	WasRunning bool
 	// Evicted counts the jobs that were stopped, to run again later.
 	Evicted int
+	// Told means that the rest of the cluster knows of those. Untold is why it does not, if there is one.
+	Told   bool
+	Untold error
 }
 
-// Down stops the daemon in dir, and unless keepJobs its jobs too. It asks nothing of the
+// Down stops the daemon in dir, and unless keepJobs its jobs too. It needs nothing of a
 // negotiator, so it works whatever state that is in, and also after the daemon has died.
 func Down(ctx context.Context, dir string, keepJobs bool) (s Stopped, err error) {
 	if used, err := statedir.Used(dir); err != nil {
@@ -48,6 +51,9 @@ func Down(ctx context.Context, dir string, keepJobs bool) (s Stopped, err error)
 	_, _ = os.Remove(statedir.Pid(dir)), os.Remove(statedir.Socket(dir))
 	if !keepJobs {
 		s.Evicted, err = startd.Shutdown(ctx, statedir.Node(dir))
+	}
+	if err == nil && s.Evicted > 0 {
+		s.Told, s.Untold = signOff(ctx, dir)
 	}
 	return s, err
 }

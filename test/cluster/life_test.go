@@ -146,3 +146,21 @@ func TestANodeThatStartsNothingIsTakenOut(t *testing.T) {
 	p.WriteFile("release", "")
 	p.Run("wait", id)
 }
+
+func TestAMemberThatShutsDownGivesItsJobsBackAtOnce(t *testing.T) {
+	t.Parallel()
+	all := three(t, pool.Options{})
+	first, last := all["node1"], all["node3"]
+	for name := range all {
+		first.Run("node", "drain", name)
+	}
+	worker := first.Add("startd", "worker")
+	id := first.Script(`echo $$ >"pid.$ROOST_ATTEMPT"; test "$ROOST_ATTEMPT" = 3 || exec sleep 1000`)
+	for i, next := range []*pool.Pool{first, last} {
+		pidIn(t, first, "pid."+strconv.Itoa(i+1))
+		first.Run("node", "resume", next.Host)
+		worker.Down().Says("run again elsewhere")
+		worker = next
+	}
+	last.Run("wait", id)
+}

@@ -189,3 +189,18 @@ func (h *hunt) judge(p proc.Process) uint64 {
 	}
 	return h.marks.earlier(p.Getenv(markVariable))
 }
+
+// Records returns what the journal holds. No starter may be running.
+func Records(dir string) ([]*starterv1.Record, error) {
+	held, err := lock(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer held.Close()
+	j, err := journal.Open(filepath.Join(dir, journalName))
+	if err != nil {
+		return nil, err
+	}
+	defer j.Close()
+	return j.Records(), nil
+}

@@ -107,6 +107,86 @@ func (Outcome) EnumDescriptor() ([]byte, []int) {
 	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{0}
 }
 
+type SignOffRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Results       []*Result              `protobuf:"bytes,1,rep,name=results" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignOffRequest) Reset() {
+	*x = SignOffRequest{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignOffRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignOffRequest) ProtoMessage() {}
+
+func (x *SignOffRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignOffRequest.ProtoReflect.Descriptor instead.
+func (*SignOffRequest) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *SignOffRequest) GetResults() []*Result {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+type SignOffResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignOffResponse) Reset() {
+	*x = SignOffResponse{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignOffResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignOffResponse) ProtoMessage() {}
+
+func (x *SignOffResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignOffResponse.ProtoReflect.Descriptor instead.
+func (*SignOffResponse) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{1}
+}
+
 type ConnectRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Message:
@@ -122,7 +202,7 @@ type ConnectRequest struct {
 
 func (x *ConnectRequest) Reset() {
 	*x = ConnectRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[0]
+	mi := &file_roost_node_v1_node_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -134,7 +214,7 @@ func (x *ConnectRequest) String() string {
 func (*ConnectRequest) ProtoMessage() {}
 
 func (x *ConnectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[0]
+	mi := &file_roost_node_v1_node_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -147,7 +227,7 @@ func (x *ConnectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnectRequest.ProtoReflect.Descriptor instead.
 func (*ConnectRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{0}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ConnectRequest) GetMessage() isConnectRequest_Message {
@@ -232,7 +312,7 @@ type Renew struct {
 
 func (x *Renew) Reset() {
 	*x = Renew{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	mi := &file_roost_node_v1_node_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -244,7 +324,7 @@ func (x *Renew) String() string {
 func (*Renew) ProtoMessage() {}
 
 func (x *Renew) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[1]
+	mi := &file_roost_node_v1_node_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -257,7 +337,7 @@ func (x *Renew) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Renew.ProtoReflect.Descriptor instead.
 func (*Renew) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{1}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{3}
 }
 
 // Lease lets a node run jobs. When it runs out the node stops them all, each with its grace, and
@@ -274,7 +354,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[2]
+	mi := &file_roost_node_v1_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -286,7 +366,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[2]
+	mi := &file_roost_node_v1_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -299,7 +379,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{2}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Lease) GetLength() *durationpb.Duration {
@@ -328,7 +408,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	mi := &file_roost_node_v1_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -340,7 +420,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	mi := &file_roost_node_v1_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -353,7 +433,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{3}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Warning) GetAttempt() uint64 {
@@ -385,7 +465,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[4]
+	mi := &file_roost_node_v1_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +477,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[4]
+	mi := &file_roost_node_v1_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +490,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{4}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Hello) GetMachine() *v1.Machine {
@@ -453,7 +533,7 @@ type ConnectResponse struct {
 
 func (x *ConnectResponse) Reset() {
 	*x = ConnectResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[5]
+	mi := &file_roost_node_v1_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -465,7 +545,7 @@ func (x *ConnectResponse) String() string {
 func (*ConnectResponse) ProtoMessage() {}
 
 func (x *ConnectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[5]
+	mi := &file_roost_node_v1_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -478,7 +558,7 @@ func (x *ConnectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnectResponse.ProtoReflect.Descriptor instead.
 func (*ConnectResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{5}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ConnectResponse) GetMessage() isConnectResponse_Message {
@@ -629,7 +709,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[6]
+	mi := &file_roost_node_v1_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +721,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[6]
+	mi := &file_roost_node_v1_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +734,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{6}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Welcome) GetTerm() uint64 {
@@ -697,7 +777,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[7]
+	mi := &file_roost_node_v1_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +789,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[7]
+	mi := &file_roost_node_v1_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +802,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{7}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Attempt) GetId() uint64 {
@@ -789,7 +869,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	mi := &file_roost_node_v1_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -801,7 +881,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	mi := &file_roost_node_v1_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -814,7 +894,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{8}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Start) GetAttempt() *Attempt {
@@ -889,7 +969,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[9]
+	mi := &file_roost_node_v1_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -901,7 +981,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[9]
+	mi := &file_roost_node_v1_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -914,7 +994,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{9}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Stop) GetSignalIn() *durationpb.Duration {
@@ -963,7 +1043,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[10]
+	mi := &file_roost_node_v1_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -975,7 +1055,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[10]
+	mi := &file_roost_node_v1_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -988,7 +1068,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{10}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Notice) GetIn() *durationpb.Duration {
@@ -1017,7 +1097,7 @@ type SetStop struct {
 
 func (x *SetStop) Reset() {
 	*x = SetStop{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[11]
+	mi := &file_roost_node_v1_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1029,7 +1109,7 @@ func (x *SetStop) String() string {
 func (*SetStop) ProtoMessage() {}
 
 func (x *SetStop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[11]
+	mi := &file_roost_node_v1_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1042,7 +1122,7 @@ func (x *SetStop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStop.ProtoReflect.Descriptor instead.
 func (*SetStop) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{11}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SetStop) GetAttempt() uint64 {
@@ -1069,7 +1149,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[12]
+	mi := &file_roost_node_v1_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1161,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[12]
+	mi := &file_roost_node_v1_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1174,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{12}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Ack) GetAttempts() []uint64 {
@@ -1127,7 +1207,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[13]
+	mi := &file_roost_node_v1_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1219,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[13]
+	mi := &file_roost_node_v1_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1232,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{13}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Result) GetAttempt() uint64 {
@@ -1228,7 +1308,7 @@ type ReadOutput struct {
 
 func (x *ReadOutput) Reset() {
 	*x = ReadOutput{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[14]
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1240,7 +1320,7 @@ func (x *ReadOutput) String() string {
 func (*ReadOutput) ProtoMessage() {}
 
 func (x *ReadOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[14]
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1253,7 +1333,7 @@ func (x *ReadOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOutput.ProtoReflect.Descriptor instead.
 func (*ReadOutput) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{14}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReadOutput) GetToken() uint64 {
@@ -1312,7 +1392,7 @@ type SendOutputRequest struct {
 
 func (x *SendOutputRequest) Reset() {
 	*x = SendOutputRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[15]
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1324,7 +1404,7 @@ func (x *SendOutputRequest) String() string {
 func (*SendOutputRequest) ProtoMessage() {}
 
 func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[15]
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1337,7 +1417,7 @@ func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputRequest.ProtoReflect.Descriptor instead.
 func (*SendOutputRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{15}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SendOutputRequest) GetMessage() isSendOutputRequest_Message {
@@ -1406,7 +1486,7 @@ type SendOutputResponse struct {
 
 func (x *SendOutputResponse) Reset() {
 	*x = SendOutputResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	mi := &file_roost_node_v1_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1418,7 +1498,7 @@ func (x *SendOutputResponse) String() string {
 func (*SendOutputResponse) ProtoMessage() {}
 
 func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	mi := &file_roost_node_v1_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1431,7 +1511,7 @@ func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputResponse.ProtoReflect.Descriptor instead.
 func (*SendOutputResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{16}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{18}
 }
 
 // OpenChannel orders the node to call Channel.
@@ -1447,7 +1527,7 @@ type OpenChannel struct {
 
 func (x *OpenChannel) Reset() {
 	*x = OpenChannel{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	mi := &file_roost_node_v1_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +1539,7 @@ func (x *OpenChannel) String() string {
 func (*OpenChannel) ProtoMessage() {}
 
 func (x *OpenChannel) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	mi := &file_roost_node_v1_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1472,7 +1552,7 @@ func (x *OpenChannel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenChannel.ProtoReflect.Descriptor instead.
 func (*OpenChannel) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{17}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *OpenChannel) GetToken() uint64 {
@@ -1510,7 +1590,7 @@ type ChannelRequest struct {
 
 func (x *ChannelRequest) Reset() {
 	*x = ChannelRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[18]
+	mi := &file_roost_node_v1_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1602,7 @@ func (x *ChannelRequest) String() string {
 func (*ChannelRequest) ProtoMessage() {}
 
 func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[18]
+	mi := &file_roost_node_v1_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +1615,7 @@ func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelRequest.ProtoReflect.Descriptor instead.
 func (*ChannelRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{18}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ChannelRequest) GetMessage() isChannelRequest_Message {
@@ -1605,7 +1685,7 @@ type ChannelResponse struct {
 
 func (x *ChannelResponse) Reset() {
 	*x = ChannelResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[19]
+	mi := &file_roost_node_v1_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1617,7 +1697,7 @@ func (x *ChannelResponse) String() string {
 func (*ChannelResponse) ProtoMessage() {}
 
 func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[19]
+	mi := &file_roost_node_v1_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1630,7 +1710,7 @@ func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelResponse.ProtoReflect.Descriptor instead.
 func (*ChannelResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{19}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ChannelResponse) GetInput() *v1.OpenChannelRequest {
@@ -1644,7 +1724,10 @@ var File_roost_node_v1_node_proto protoreflect.FileDescriptor
 
 const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x18roost/node/v1/node.proto\x12\rroost.node.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x12roost/v1/api.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\"\xdc\x01\n" +
+	"\x18roost/node/v1/node.proto\x12\rroost.node.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x12roost/v1/api.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\"A\n" +
+	"\x0eSignOffRequest\x12/\n" +
+	"\aresults\x18\x01 \x03(\v2\x15.roost.node.v1.ResultR\aresults\"\x11\n" +
+	"\x0fSignOffResponse\"\xdc\x01\n" +
 	"\x0eConnectRequest\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.roost.node.v1.HelloH\x00R\x05hello\x12/\n" +
 	"\x06result\x18\x02 \x01(\v2\x15.roost.node.v1.ResultH\x00R\x06result\x122\n" +
@@ -1758,12 +1841,13 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\fOUTCOME_IDLE\x10\b\x12\x16\n" +
 	"\x12OUTCOME_UNATTACHED\x10\t\x12\x19\n" +
 	"\x15OUTCOME_LEASE_EXPIRED\x10\n" +
-	"2\xfe\x01\n" +
+	"2\xc8\x02\n" +
 	"\vNodeService\x12L\n" +
 	"\aConnect\x12\x1d.roost.node.v1.ConnectRequest\x1a\x1e.roost.node.v1.ConnectResponse(\x010\x01\x12S\n" +
 	"\n" +
 	"SendOutput\x12 .roost.node.v1.SendOutputRequest\x1a!.roost.node.v1.SendOutputResponse(\x01\x12L\n" +
-	"\aChannel\x12\x1d.roost.node.v1.ChannelRequest\x1a\x1e.roost.node.v1.ChannelResponse(\x010\x01B@Z7github.com/roost-sched/roost/proto/roost/node/v1;nodev1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\aChannel\x12\x1d.roost.node.v1.ChannelRequest\x1a\x1e.roost.node.v1.ChannelResponse(\x010\x01\x12H\n" +
+	"\aSignOff\x12\x1d.roost.node.v1.SignOffRequest\x1a\x1e.roost.node.v1.SignOffResponseB@Z7github.com/roost-sched/roost/proto/roost/node/v1;nodev1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_roost_node_v1_node_proto_rawDescOnce sync.Once
@@ -1778,88 +1862,93 @@ func file_roost_node_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_node_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_roost_node_v1_node_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: roost.node.v1.Outcome
-	(*ConnectRequest)(nil),         // 1: roost.node.v1.ConnectRequest
-	(*Renew)(nil),                  // 2: roost.node.v1.Renew
-	(*Lease)(nil),                  // 3: roost.node.v1.Lease
-	(*Warning)(nil),                // 4: roost.node.v1.Warning
-	(*Hello)(nil),                  // 5: roost.node.v1.Hello
-	(*ConnectResponse)(nil),        // 6: roost.node.v1.ConnectResponse
-	(*Welcome)(nil),                // 7: roost.node.v1.Welcome
-	(*Attempt)(nil),                // 8: roost.node.v1.Attempt
-	(*Start)(nil),                  // 9: roost.node.v1.Start
-	(*Stop)(nil),                   // 10: roost.node.v1.Stop
-	(*Notice)(nil),                 // 11: roost.node.v1.Notice
-	(*SetStop)(nil),                // 12: roost.node.v1.SetStop
-	(*Ack)(nil),                    // 13: roost.node.v1.Ack
-	(*Result)(nil),                 // 14: roost.node.v1.Result
-	(*ReadOutput)(nil),             // 15: roost.node.v1.ReadOutput
-	(*SendOutputRequest)(nil),      // 16: roost.node.v1.SendOutputRequest
-	(*SendOutputResponse)(nil),     // 17: roost.node.v1.SendOutputResponse
-	(*OpenChannel)(nil),            // 18: roost.node.v1.OpenChannel
-	(*ChannelRequest)(nil),         // 19: roost.node.v1.ChannelRequest
-	(*ChannelResponse)(nil),        // 20: roost.node.v1.ChannelResponse
-	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
-	(*v1.Machine)(nil),             // 22: roost.v1.Machine
-	(*v1.Launch)(nil),              // 23: roost.v1.Launch
-	(*v1.Gpu)(nil),                 // 24: roost.v1.Gpu
-	(*v1.OutputPosition)(nil),      // 25: roost.v1.OutputPosition
-	(*v1.ReadOutputResponse)(nil),  // 26: roost.v1.ReadOutputResponse
-	(*v1.ChannelTarget)(nil),       // 27: roost.v1.ChannelTarget
-	(*v1.OpenChannelResponse)(nil), // 28: roost.v1.OpenChannelResponse
-	(*v1.OpenChannelRequest)(nil),  // 29: roost.v1.OpenChannelRequest
+	(*SignOffRequest)(nil),         // 1: roost.node.v1.SignOffRequest
+	(*SignOffResponse)(nil),        // 2: roost.node.v1.SignOffResponse
+	(*ConnectRequest)(nil),         // 3: roost.node.v1.ConnectRequest
+	(*Renew)(nil),                  // 4: roost.node.v1.Renew
+	(*Lease)(nil),                  // 5: roost.node.v1.Lease
+	(*Warning)(nil),                // 6: roost.node.v1.Warning
+	(*Hello)(nil),                  // 7: roost.node.v1.Hello
+	(*ConnectResponse)(nil),        // 8: roost.node.v1.ConnectResponse
+	(*Welcome)(nil),                // 9: roost.node.v1.Welcome
+	(*Attempt)(nil),                // 10: roost.node.v1.Attempt
+	(*Start)(nil),                  // 11: roost.node.v1.Start
+	(*Stop)(nil),                   // 12: roost.node.v1.Stop
+	(*Notice)(nil),                 // 13: roost.node.v1.Notice
+	(*SetStop)(nil),                // 14: roost.node.v1.SetStop
+	(*Ack)(nil),                    // 15: roost.node.v1.Ack
+	(*Result)(nil),                 // 16: roost.node.v1.Result
+	(*ReadOutput)(nil),             // 17: roost.node.v1.ReadOutput
+	(*SendOutputRequest)(nil),      // 18: roost.node.v1.SendOutputRequest
+	(*SendOutputResponse)(nil),     // 19: roost.node.v1.SendOutputResponse
+	(*OpenChannel)(nil),            // 20: roost.node.v1.OpenChannel
+	(*ChannelRequest)(nil),         // 21: roost.node.v1.ChannelRequest
+	(*ChannelResponse)(nil),        // 22: roost.node.v1.ChannelResponse
+	(*durationpb.Duration)(nil),    // 23: google.protobuf.Duration
+	(*v1.Machine)(nil),             // 24: roost.v1.Machine
+	(*v1.Launch)(nil),              // 25: roost.v1.Launch
+	(*v1.Gpu)(nil),                 // 26: roost.v1.Gpu
+	(*v1.OutputPosition)(nil),      // 27: roost.v1.OutputPosition
+	(*v1.ReadOutputResponse)(nil),  // 28: roost.v1.ReadOutputResponse
+	(*v1.ChannelTarget)(nil),       // 29: roost.v1.ChannelTarget
+	(*v1.OpenChannelResponse)(nil), // 30: roost.v1.OpenChannelResponse
+	(*v1.OpenChannelRequest)(nil),  // 31: roost.v1.OpenChannelRequest
 }
 var file_roost_node_v1_node_proto_depIdxs = []int32{
-	5,  // 0: roost.node.v1.ConnectRequest.hello:type_name -> roost.node.v1.Hello
-	14, // 1: roost.node.v1.ConnectRequest.result:type_name -> roost.node.v1.Result
-	4,  // 2: roost.node.v1.ConnectRequest.warning:type_name -> roost.node.v1.Warning
-	2,  // 3: roost.node.v1.ConnectRequest.renew:type_name -> roost.node.v1.Renew
-	21, // 4: roost.node.v1.Lease.length:type_name -> google.protobuf.Duration
-	21, // 5: roost.node.v1.Lease.renew_after:type_name -> google.protobuf.Duration
-	22, // 6: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
-	7,  // 7: roost.node.v1.ConnectResponse.welcome:type_name -> roost.node.v1.Welcome
-	9,  // 8: roost.node.v1.ConnectResponse.start:type_name -> roost.node.v1.Start
-	12, // 9: roost.node.v1.ConnectResponse.set_stop:type_name -> roost.node.v1.SetStop
-	13, // 10: roost.node.v1.ConnectResponse.ack:type_name -> roost.node.v1.Ack
-	15, // 11: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
-	18, // 12: roost.node.v1.ConnectResponse.open_channel:type_name -> roost.node.v1.OpenChannel
-	3,  // 13: roost.node.v1.ConnectResponse.lease:type_name -> roost.node.v1.Lease
-	21, // 14: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
-	3,  // 15: roost.node.v1.Welcome.lease:type_name -> roost.node.v1.Lease
-	8,  // 16: roost.node.v1.Start.attempt:type_name -> roost.node.v1.Attempt
-	23, // 17: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
-	24, // 18: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
-	21, // 19: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
-	10, // 20: roost.node.v1.Start.stop:type_name -> roost.node.v1.Stop
-	21, // 21: roost.node.v1.Start.idle_timeout:type_name -> google.protobuf.Duration
-	21, // 22: roost.node.v1.Start.unattached_timeout:type_name -> google.protobuf.Duration
-	21, // 23: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
-	21, // 24: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
-	11, // 25: roost.node.v1.Stop.warnings:type_name -> roost.node.v1.Notice
-	21, // 26: roost.node.v1.Notice.in:type_name -> google.protobuf.Duration
-	10, // 27: roost.node.v1.SetStop.stop:type_name -> roost.node.v1.Stop
-	0,  // 28: roost.node.v1.Result.outcome:type_name -> roost.node.v1.Outcome
-	21, // 29: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
-	8,  // 30: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
-	25, // 31: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
-	26, // 32: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
-	9,  // 33: roost.node.v1.OpenChannel.start:type_name -> roost.node.v1.Start
-	27, // 34: roost.node.v1.OpenChannel.target:type_name -> roost.v1.ChannelTarget
-	28, // 35: roost.node.v1.ChannelRequest.output:type_name -> roost.v1.OpenChannelResponse
-	29, // 36: roost.node.v1.ChannelResponse.input:type_name -> roost.v1.OpenChannelRequest
-	1,  // 37: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
-	16, // 38: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
-	19, // 39: roost.node.v1.NodeService.Channel:input_type -> roost.node.v1.ChannelRequest
-	6,  // 40: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
-	17, // 41: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
-	20, // 42: roost.node.v1.NodeService.Channel:output_type -> roost.node.v1.ChannelResponse
-	40, // [40:43] is the sub-list for method output_type
-	37, // [37:40] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	16, // 0: roost.node.v1.SignOffRequest.results:type_name -> roost.node.v1.Result
+	7,  // 1: roost.node.v1.ConnectRequest.hello:type_name -> roost.node.v1.Hello
+	16, // 2: roost.node.v1.ConnectRequest.result:type_name -> roost.node.v1.Result
+	6,  // 3: roost.node.v1.ConnectRequest.warning:type_name -> roost.node.v1.Warning
+	4,  // 4: roost.node.v1.ConnectRequest.renew:type_name -> roost.node.v1.Renew
+	23, // 5: roost.node.v1.Lease.length:type_name -> google.protobuf.Duration
+	23, // 6: roost.node.v1.Lease.renew_after:type_name -> google.protobuf.Duration
+	24, // 7: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
+	9,  // 8: roost.node.v1.ConnectResponse.welcome:type_name -> roost.node.v1.Welcome
+	11, // 9: roost.node.v1.ConnectResponse.start:type_name -> roost.node.v1.Start
+	14, // 10: roost.node.v1.ConnectResponse.set_stop:type_name -> roost.node.v1.SetStop
+	15, // 11: roost.node.v1.ConnectResponse.ack:type_name -> roost.node.v1.Ack
+	17, // 12: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
+	20, // 13: roost.node.v1.ConnectResponse.open_channel:type_name -> roost.node.v1.OpenChannel
+	5,  // 14: roost.node.v1.ConnectResponse.lease:type_name -> roost.node.v1.Lease
+	23, // 15: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
+	5,  // 16: roost.node.v1.Welcome.lease:type_name -> roost.node.v1.Lease
+	10, // 17: roost.node.v1.Start.attempt:type_name -> roost.node.v1.Attempt
+	25, // 18: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
+	26, // 19: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
+	23, // 20: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
+	12, // 21: roost.node.v1.Start.stop:type_name -> roost.node.v1.Stop
+	23, // 22: roost.node.v1.Start.idle_timeout:type_name -> google.protobuf.Duration
+	23, // 23: roost.node.v1.Start.unattached_timeout:type_name -> google.protobuf.Duration
+	23, // 24: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
+	23, // 25: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
+	13, // 26: roost.node.v1.Stop.warnings:type_name -> roost.node.v1.Notice
+	23, // 27: roost.node.v1.Notice.in:type_name -> google.protobuf.Duration
+	12, // 28: roost.node.v1.SetStop.stop:type_name -> roost.node.v1.Stop
+	0,  // 29: roost.node.v1.Result.outcome:type_name -> roost.node.v1.Outcome
+	23, // 30: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
+	10, // 31: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
+	27, // 32: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
+	28, // 33: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
+	11, // 34: roost.node.v1.OpenChannel.start:type_name -> roost.node.v1.Start
+	29, // 35: roost.node.v1.OpenChannel.target:type_name -> roost.v1.ChannelTarget
+	30, // 36: roost.node.v1.ChannelRequest.output:type_name -> roost.v1.OpenChannelResponse
+	31, // 37: roost.node.v1.ChannelResponse.input:type_name -> roost.v1.OpenChannelRequest
+	3,  // 38: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
+	18, // 39: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
+	21, // 40: roost.node.v1.NodeService.Channel:input_type -> roost.node.v1.ChannelRequest
+	1,  // 41: roost.node.v1.NodeService.SignOff:input_type -> roost.node.v1.SignOffRequest
+	8,  // 42: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
+	19, // 43: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
+	22, // 44: roost.node.v1.NodeService.Channel:output_type -> roost.node.v1.ChannelResponse
+	2,  // 45: roost.node.v1.NodeService.SignOff:output_type -> roost.node.v1.SignOffResponse
+	42, // [42:46] is the sub-list for method output_type
+	38, // [38:42] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_roost_node_v1_node_proto_init() }
@@ -1867,13 +1956,13 @@ func file_roost_node_v1_node_proto_init() {
 	if File_roost_node_v1_node_proto != nil {
 		return
 	}
-	file_roost_node_v1_node_proto_msgTypes[0].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[2].OneofWrappers = []any{
 		(*ConnectRequest_Hello)(nil),
 		(*ConnectRequest_Result)(nil),
 		(*ConnectRequest_Warning)(nil),
 		(*ConnectRequest_Renew)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[5].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[7].OneofWrappers = []any{
 		(*ConnectResponse_Welcome)(nil),
 		(*ConnectResponse_Start)(nil),
 		(*ConnectResponse_SetStop)(nil),
@@ -1883,12 +1972,12 @@ func file_roost_node_v1_node_proto_init() {
 		(*ConnectResponse_Lease)(nil),
 		(*ConnectResponse_CloseChannel)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[15].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[17].OneofWrappers = []any{
 		(*SendOutputRequest_Token)(nil),
 		(*SendOutputRequest_Output)(nil),
 		(*SendOutputRequest_Error)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[18].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[20].OneofWrappers = []any{
 		(*ChannelRequest_Token)(nil),
 		(*ChannelRequest_Output)(nil),
 		(*ChannelRequest_Error)(nil),
@@ -1899,7 +1988,7 @@ func file_roost_node_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_node_v1_node_proto_rawDesc), len(file_roost_node_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,7 @@ const (
 	NodeService_Connect_FullMethodName    = "/roost.node.v1.NodeService/Connect"
 	NodeService_SendOutput_FullMethodName = "/roost.node.v1.NodeService/SendOutput"
 	NodeService_Channel_FullMethodName    = "/roost.node.v1.NodeService/Channel"
+	NodeService_SignOff_FullMethodName    = "/roost.node.v1.NodeService/SignOff"
 )
 
 // NodeServiceClient is the client API for NodeService service.
@@ -36,6 +37,8 @@ type NodeServiceClient interface {
 	SendOutput(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[SendOutputRequest, SendOutputResponse], error)
 	// Channel answers an OpenChannel order, likewise on a stream of its own.
 	Channel(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ChannelRequest, ChannelResponse], error)
+	// SignOff reports results for a node that has shut down, and so has no control stream.
+	SignOff(ctx context.Context, in *SignOffRequest, opts ...grpc.CallOption) (*SignOffResponse, error)
 }
 
 type nodeServiceClient struct {
@@ -85,6 +88,16 @@ func (c *nodeServiceClient) Channel(ctx context.Context, opts ...grpc.CallOption
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_ChannelClient = grpc.BidiStreamingClient[ChannelRequest, ChannelResponse]
 
+func (c *nodeServiceClient) SignOff(ctx context.Context, in *SignOffRequest, opts ...grpc.CallOption) (*SignOffResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SignOffResponse)
+	err := c.cc.Invoke(ctx, NodeService_SignOff_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // NodeServiceServer is the server API for NodeService service.
 // All implementations must embed UnimplementedNodeServiceServer
 // for forward compatibility.
@@ -97,6 +110,8 @@ type NodeServiceServer interface {
 	SendOutput(grpc.ClientStreamingServer[SendOutputRequest, SendOutputResponse]) error
 	// Channel answers an OpenChannel order, likewise on a stream of its own.
 	Channel(grpc.BidiStreamingServer[ChannelRequest, ChannelResponse]) error
+	// SignOff reports results for a node that has shut down, and so has no control stream.
+	SignOff(context.Context, *SignOffRequest) (*SignOffResponse, error)
 	mustEmbedUnimplementedNodeServiceServer()
 }
 
@@ -115,6 +130,9 @@ func (UnimplementedNodeServiceServer) SendOutput(grpc.ClientStreamingServer[Send
 }
 func (UnimplementedNodeServiceServer) Channel(grpc.BidiStreamingServer[ChannelRequest, ChannelResponse]) error {
 	return status.Error(codes.Unimplemented, "method Channel not implemented")
+}
+func (UnimplementedNodeServiceServer) SignOff(context.Context, *SignOffRequest) (*SignOffResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SignOff not implemented")
 }
 func (UnimplementedNodeServiceServer) mustEmbedUnimplementedNodeServiceServer() {}
 func (UnimplementedNodeServiceServer) testEmbeddedByValue()                     {}
@@ -158,13 +176,36 @@ func _NodeService_Channel_Handler(srv interface{}, stream grpc.ServerStream) err
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_ChannelServer = grpc.BidiStreamingServer[ChannelRequest, ChannelResponse]
 
+func _NodeService_SignOff_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SignOffRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).SignOff(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_SignOff_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).SignOff(ctx, req.(*SignOffRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // NodeService_ServiceDesc is the grpc.ServiceDesc for NodeService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var NodeService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "roost.node.v1.NodeService",
 	HandlerType: (*NodeServiceServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "SignOff",
+			Handler:    _NodeService_SignOff_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Connect",
