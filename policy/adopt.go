@@ -61,5 +61,13 @@ func (s *site) leftToAdopt(r *Reservation, c cut) Resources {
 			left = left.Minus(a.Shape.Need)
 		}
 	}
+	// Jobs on other nodes are back in the queue by then too, if they are stopping or their reservation ends.
+	for _, n := range s.p.Nodes {
+		for _, a := range n.Attempts {
+			if n != s.Node && (a.Stopping || a.Reservation != 0) && a.KillAt <= c.at && s.p.MayPrecede(r, a.subject(), job, c.at) {
+				left = left.Minus(a.Shape.Need)
+			}
+		}
+	}
 	return left
 }

@@ -152,8 +152,11 @@ func (s *site) evictDue() {
 		}
 		// A reservation that can still start on time does, even at the cost of some grace.
 		killAt := p.now.Add(p.Policy.Batch.Grace)
-		if c.reservation != nil && c.at > p.now {
-			killAt = max(p.now, min(killAt, c.at.Add(-p.margin())))
+		for _, r := range s.Reservations {
+			// The timeline takes an attempt whose cut is overdue to be gone, so any of them may count on that.
+			if r.Start > p.now && (r == c.reservation || c.at <= p.now) {
+				killAt = max(p.now, min(killAt, r.Start.Add(-p.margin())))
+			}
 		}
 		if killAt < c.attempt.KillAt {
 			p.evict(s, []*Attempt{c.attempt}, Eviction{KillAt: killAt, Reason: c.reason(), Calendar: true})
