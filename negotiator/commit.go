@@ -104,7 +104,7 @@ func (t *term) commit(f func(*decide.Decision) error) (out outcome, err error) {
 	}
 	if addsWork(e) {
 		if err := t.store.MakeRoom(len(data)); err != nil {
-			return out, status.Error(codes.ResourceExhausted, err.Error())
+			return out, t.outOfRoom(err)
 		}
 	}
 	future := t.raft.Apply(data, enqueueTimeout)

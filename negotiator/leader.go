@@ -3,6 +3,7 @@ package negotiator
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -23,6 +24,9 @@ type term struct {
 	*Negotiator
 	number uint64
 	ctx    context.Context
+	began  time.Time
+	// yielded is set once it has tried to hand over for want of room.
+	yielded atomic.Bool
 	// deciding is held from reading the state for a decision until that is applied and dispatched.
 	deciding sync.Mutex
 	// kick asks the loop for a pass.
@@ -62,7 +66,7 @@ func (n *Negotiator) followLeadership(ctx context.Context) {
 func (n *Negotiator) beginTerm(ctx context.Context) (resign func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	t := &term{
-		Negotiator: n, number: n.raft.CurrentTerm(), ctx: ctx, kick: make(chan struct{}, 1),
+		Negotiator: n, number: n.raft.CurrentTerm(), ctx: ctx, began: time.Now(), kick: make(chan struct{}, 1),
 		links: map[string]*link{}, granted: map[string]time.Time{}, faulty: map[string]int{},
 	}
 	var loop sync.WaitGroup

@@ -151,3 +151,18 @@ func (t *term) handOver(to string) error {
 	}
 	return nil
 }
+
+// yieldAfter is how long a leader with a full disk refuses work before it hands over. Were it to do
+// so at once, negotiators whose disks are all full would pass a request round, and never say why.
+const yieldAfter = 3 * time.Second
+
+// outOfRoom refuses a change that the disk has no room for, and lets another negotiator try.
+func (t *term) outOfRoom(cause error) error {
+	if t.alone() || time.Since(t.began) < yieldAfter || t.yielded.Swap(true) {
+		return status.Error(codes.ResourceExhausted, cause.Error())
+	}
+	if err := t.handOver(""); err != nil {
+		t.Log.Warn("the disk is full, and no other negotiator takes over", "error", status.Convert(err).Message())
+	}
+	return status.Error(codes.Unavailable, cause.Error())
+}

@@ -205,3 +205,20 @@ func TestALogThatTakesNoWritesLosesNothing(t *testing.T) {
 		t.Errorf("the job is named %s, and the last edit that was acknowledged gave %s", got, name)
 	}
 }
+
+func TestALeaderWithAFullDiskHandsOver(t *testing.T) {
+	d := smallDisk(t)
+	d.Found()
+	other := d.Add("negotiator", "node2")
+	d.Add("negotiator", "node3")
+	d.AwaitVoters(3)
+	d.fill()
+	large := strings.Repeat("x", 120<<10)
+	pool.Eventually(t, "another negotiator to lead", func() bool {
+		if r := other.Try("submit", "--hold", "--", "echo", large); r.Code != 0 {
+			r.Says("no space")
+		}
+		return other.Status().Leader != "node1"
+	})
+	other.Submit("--hold", "--", "echo", large)
+}
