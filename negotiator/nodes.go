@@ -14,6 +14,7 @@ import (
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
 // nodes is the negotiator's side of the node protocol.
@@ -76,10 +77,11 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 	return l.pump(stream.Send)
 }
 
-// remoteHost returns the IP address from which a member calls, or "" for one in this process.
+// remoteHost returns the IP address from which a startd calls. A negotiator has an address of its
+// own, and where it calls from would change with the leader.
 func remoteHost(ctx context.Context, who member) string {
 	p, ok := peer.FromContext(ctx)
-	if !ok || who.local {
+	if !ok || who.Role != roostv1.Role_ROLE_STARTD {
 		return ""
 	}
 	host, _, _ := net.SplitHostPort(p.Addr.String()) // "" for what is not TCP

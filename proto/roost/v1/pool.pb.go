@@ -177,8 +177,8 @@ type Machine struct {
 	Notes []string `protobuf:"bytes,6,rep,name=notes" json:"notes,omitempty"`
 	// Set where the startd is not root, and so runs only this user's jobs.
 	OnlyUser string `protobuf:"bytes,7,opt,name=only_user,json=onlyUser" json:"only_user,omitempty"`
-	// The IP address from which it last connected, which the negotiator fills in. Empty for a node in
-	// the leader's own process.
+	// The IP address from which it last connected, which the negotiator fills in. Empty for a node
+	// that is also a negotiator.
 	Address       string `protobuf:"bytes,8,opt,name=address" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
