@@ -138,6 +138,63 @@ func (JobState) EnumDescriptor() ([]byte, []int) {
 	return file_roost_v1_job_proto_rawDescGZIP(), []int{1}
 }
 
+// StagingMode is a submit file's should_transfer_files. Machines share their files unless their
+// filesystem_domain labels differ.
+type StagingMode int32
+
+const (
+	// The job runs in dir on any node.
+	StagingMode_STAGING_MODE_UNSPECIFIED StagingMode = 0
+	StagingMode_STAGING_MODE_ALWAYS      StagingMode = 1
+	// Only on a node that does not share the submitting machine's files.
+	StagingMode_STAGING_MODE_IF_NEEDED StagingMode = 2
+	// The job runs in dir, and only on a node that shares them.
+	StagingMode_STAGING_MODE_NEVER StagingMode = 3
+)
+
+// Enum value maps for StagingMode.
+var (
+	StagingMode_name = map[int32]string{
+		0: "STAGING_MODE_UNSPECIFIED",
+		1: "STAGING_MODE_ALWAYS",
+		2: "STAGING_MODE_IF_NEEDED",
+		3: "STAGING_MODE_NEVER",
+	}
+	StagingMode_value = map[string]int32{
+		"STAGING_MODE_UNSPECIFIED": 0,
+		"STAGING_MODE_ALWAYS":      1,
+		"STAGING_MODE_IF_NEEDED":   2,
+		"STAGING_MODE_NEVER":       3,
+	}
+)
+
+func (x StagingMode) Enum() *StagingMode {
+	p := new(StagingMode)
+	*p = x
+	return p
+}
+
+func (x StagingMode) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (StagingMode) Descriptor() protoreflect.EnumDescriptor {
+	return file_roost_v1_job_proto_enumTypes[2].Descriptor()
+}
+
+func (StagingMode) Type() protoreflect.EnumType {
+	return &file_roost_v1_job_proto_enumTypes[2]
+}
+
+func (x StagingMode) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use StagingMode.Descriptor instead.
+func (StagingMode) EnumDescriptor() ([]byte, []int) {
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{2}
+}
+
 // JobRef names one job ("12.3") or, without proc, every job of a submission ("12").
 type JobRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -228,7 +285,25 @@ type Terms struct {
 	GiveUp *durationpb.Duration `protobuf:"bytes,17,opt,name=give_up,json=giveUp" json:"give_up,omitempty"`
 	// The job runs on this many nodes at once, with its CPUs, memory and GPUs on each. 0 means 1, and
 	// is how 1 is stored.
-	Nodes         uint32 `protobuf:"varint,18,opt,name=nodes" json:"nodes,omitempty"`
+	Nodes uint32 `protobuf:"varint,18,opt,name=nodes" json:"nodes,omitempty"`
+	// ClassAd expressions. A node will do if requirements is true of it, and of those that have room
+	// the job takes one with the highest rank. It gets only GPUs of which require_gpus is true.
+	Requirements string `protobuf:"bytes,19,opt,name=requirements" json:"requirements,omitempty"`
+	Rank         string `protobuf:"bytes,20,opt,name=rank" json:"rank,omitempty"`
+	RequireGpus  string `protobuf:"bytes,21,opt,name=require_gpus,json=requireGpus" json:"require_gpus,omitempty"`
+	// Filled in by the pool: a ClassAd with those three, and the job's attributes that they name.
+	Match    string    `protobuf:"bytes,22,opt,name=match" json:"match,omitempty"`
+	Triggers *Triggers `protobuf:"bytes,23,opt,name=triggers" json:"triggers,omitempty"`
+	// A cron line in the pool's time zone. Each attempt waits for its next time.
+	Cron string `protobuf:"bytes,24,opt,name=cron" json:"cron,omitempty"`
+	// Where set, a job that cannot start within this long of not_before or its cron time is held.
+	StartWindow *durationpb.Duration `protobuf:"bytes,25,opt,name=start_window,json=startWindow" json:"start_window,omitempty"`
+	// An exit with this status means that the job has saved its work, and is to be started again.
+	CheckpointExitCode *int32 `protobuf:"varint,26,opt,name=checkpoint_exit_code,json=checkpointExitCode" json:"checkpoint_exit_code,omitempty"`
+	// The exit status with which the job counts as completed.
+	SuccessExitCode int32 `protobuf:"varint,27,opt,name=success_exit_code,json=successExitCode" json:"success_exit_code,omitempty"`
+	// Recorded and shown: what the job is charged to.
+	Workspace     string `protobuf:"bytes,28,opt,name=workspace" json:"workspace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -389,6 +464,211 @@ func (x *Terms) GetNodes() uint32 {
 	return 0
 }
 
+func (x *Terms) GetRequirements() string {
+	if x != nil {
+		return x.Requirements
+	}
+	return ""
+}
+
+func (x *Terms) GetRank() string {
+	if x != nil {
+		return x.Rank
+	}
+	return ""
+}
+
+func (x *Terms) GetRequireGpus() string {
+	if x != nil {
+		return x.RequireGpus
+	}
+	return ""
+}
+
+func (x *Terms) GetMatch() string {
+	if x != nil {
+		return x.Match
+	}
+	return ""
+}
+
+func (x *Terms) GetTriggers() *Triggers {
+	if x != nil {
+		return x.Triggers
+	}
+	return nil
+}
+
+func (x *Terms) GetCron() string {
+	if x != nil {
+		return x.Cron
+	}
+	return ""
+}
+
+func (x *Terms) GetStartWindow() *durationpb.Duration {
+	if x != nil {
+		return x.StartWindow
+	}
+	return nil
+}
+
+func (x *Terms) GetCheckpointExitCode() int32 {
+	if x != nil && x.CheckpointExitCode != nil {
+		return *x.CheckpointExitCode
+	}
+	return 0
+}
+
+func (x *Terms) GetSuccessExitCode() int32 {
+	if x != nil {
+		return x.SuccessExitCode
+	}
+	return 0
+}
+
+func (x *Terms) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+// Triggers are ClassAd expressions over a job's attributes, with the meanings of HTCondor's submit
+// keywords of the same names. Empty means unset.
+type Triggers struct {
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	PeriodicHold        string                 `protobuf:"bytes,1,opt,name=periodic_hold,json=periodicHold" json:"periodic_hold,omitempty"`
+	PeriodicHoldReason  string                 `protobuf:"bytes,2,opt,name=periodic_hold_reason,json=periodicHoldReason" json:"periodic_hold_reason,omitempty"`
+	PeriodicHoldSubcode string                 `protobuf:"bytes,3,opt,name=periodic_hold_subcode,json=periodicHoldSubcode" json:"periodic_hold_subcode,omitempty"`
+	PeriodicRelease     string                 `protobuf:"bytes,4,opt,name=periodic_release,json=periodicRelease" json:"periodic_release,omitempty"`
+	PeriodicRemove      string                 `protobuf:"bytes,5,opt,name=periodic_remove,json=periodicRemove" json:"periodic_remove,omitempty"`
+	PeriodicVacate      string                 `protobuf:"bytes,6,opt,name=periodic_vacate,json=periodicVacate" json:"periodic_vacate,omitempty"`
+	OnExitHold          string                 `protobuf:"bytes,7,opt,name=on_exit_hold,json=onExitHold" json:"on_exit_hold,omitempty"`
+	OnExitHoldReason    string                 `protobuf:"bytes,8,opt,name=on_exit_hold_reason,json=onExitHoldReason" json:"on_exit_hold_reason,omitempty"`
+	OnExitHoldSubcode   string                 `protobuf:"bytes,9,opt,name=on_exit_hold_subcode,json=onExitHoldSubcode" json:"on_exit_hold_subcode,omitempty"`
+	OnExitRemove        string                 `protobuf:"bytes,10,opt,name=on_exit_remove,json=onExitRemove" json:"on_exit_remove,omitempty"`
+	// While true of an attempt that failed, no retry follows.
+	RetryUntil    string `protobuf:"bytes,11,opt,name=retry_until,json=retryUntil" json:"retry_until,omitempty"`
+	LeaveInQueue  string `protobuf:"bytes,12,opt,name=leave_in_queue,json=leaveInQueue" json:"leave_in_queue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Triggers) Reset() {
+	*x = Triggers{}
+	mi := &file_roost_v1_job_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Triggers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Triggers) ProtoMessage() {}
+
+func (x *Triggers) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_job_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Triggers.ProtoReflect.Descriptor instead.
+func (*Triggers) Descriptor() ([]byte, []int) {
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Triggers) GetPeriodicHold() string {
+	if x != nil {
+		return x.PeriodicHold
+	}
+	return ""
+}
+
+func (x *Triggers) GetPeriodicHoldReason() string {
+	if x != nil {
+		return x.PeriodicHoldReason
+	}
+	return ""
+}
+
+func (x *Triggers) GetPeriodicHoldSubcode() string {
+	if x != nil {
+		return x.PeriodicHoldSubcode
+	}
+	return ""
+}
+
+func (x *Triggers) GetPeriodicRelease() string {
+	if x != nil {
+		return x.PeriodicRelease
+	}
+	return ""
+}
+
+func (x *Triggers) GetPeriodicRemove() string {
+	if x != nil {
+		return x.PeriodicRemove
+	}
+	return ""
+}
+
+func (x *Triggers) GetPeriodicVacate() string {
+	if x != nil {
+		return x.PeriodicVacate
+	}
+	return ""
+}
+
+func (x *Triggers) GetOnExitHold() string {
+	if x != nil {
+		return x.OnExitHold
+	}
+	return ""
+}
+
+func (x *Triggers) GetOnExitHoldReason() string {
+	if x != nil {
+		return x.OnExitHoldReason
+	}
+	return ""
+}
+
+func (x *Triggers) GetOnExitHoldSubcode() string {
+	if x != nil {
+		return x.OnExitHoldSubcode
+	}
+	return ""
+}
+
+func (x *Triggers) GetOnExitRemove() string {
+	if x != nil {
+		return x.OnExitRemove
+	}
+	return ""
+}
+
+func (x *Triggers) GetRetryUntil() string {
+	if x != nil {
+		return x.RetryUntil
+	}
+	return ""
+}
+
+func (x *Triggers) GetLeaveInQueue() string {
+	if x != nil {
+		return x.LeaveInQueue
+	}
+	return ""
+}
+
 // Launch is how to start a job. Only its owner and admins may see it.
 type Launch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -407,9 +687,9 @@ type Launch struct {
 	Stderr string `protobuf:"bytes,7,opt,name=stderr" json:"stderr,omitempty"`
 	// {cluster}, {proc}, {attempt} and {rank} are replaced in stdout and stderr.
 	ExpandPaths bool `protobuf:"varint,8,opt,name=expand_paths,json=expandPaths" json:"expand_paths,omitempty"`
-	// A submit file's event log. Recorded and shown; nothing is written to it.
+	// A file on the member that the job is submitted on, to which HTCondor's job events are appended.
 	Log string `protobuf:"bytes,9,opt,name=log" json:"log,omitempty"`
-	// A submit file's custom attributes, as expression text.
+	// A submit file's custom attributes, as ClassAd expressions.
 	Attributes map[string]string `protobuf:"bytes,10,rep,name=attributes" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Unset means 022.
 	Umask *uint32 `protobuf:"varint,11,opt,name=umask" json:"umask,omitempty"`
@@ -418,15 +698,25 @@ type Launch struct {
 	// Files and directories below dir on the member that the job is submitted on. With any, the job
 	// runs in a scratch directory on its node: the first are copied there, and the second back.
 	// expand_paths replaces {cluster} and {proc} in them.
-	TransferIn    []string `protobuf:"bytes,13,rep,name=transfer_in,json=transferIn" json:"transfer_in,omitempty"`
-	TransferOut   []string `protobuf:"bytes,14,rep,name=transfer_out,json=transferOut" json:"transfer_out,omitempty"`
+	TransferIn  []string `protobuf:"bytes,13,rep,name=transfer_in,json=transferIn" json:"transfer_in,omitempty"`
+	TransferOut []string `protobuf:"bytes,14,rep,name=transfer_out,json=transferOut" json:"transfer_out,omitempty"`
+	// When the job runs in a scratch directory by HTCondor's rules, which staging describes. It goes
+	// with neither transfer_in nor transfer_out.
+	StagingMode StagingMode `protobuf:"varint,15,opt,name=staging_mode,json=stagingMode,enum=roost.v1.StagingMode" json:"staging_mode,omitempty"`
+	// Unset means HTCondor's defaults.
+	Staging *Staging `protobuf:"bytes,16,opt,name=staging" json:"staging,omitempty"`
+	// $$(NAME), $$(NAME:DEFAULT) and $$([EXPRESSION]) in command, env, stdin, stdout and stderr are
+	// filled in from the node's attributes as each attempt starts.
+	ExpandNode bool `protobuf:"varint,17,opt,name=expand_node,json=expandNode" json:"expand_node,omitempty"`
+	// A container image. Recorded and shown; a pool refuses it.
+	Image         string `protobuf:"bytes,18,opt,name=image" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_roost_v1_job_proto_msgTypes[2]
+	mi := &file_roost_v1_job_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -438,7 +728,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_job_proto_msgTypes[2]
+	mi := &file_roost_v1_job_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -451,7 +741,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_roost_v1_job_proto_rawDescGZIP(), []int{2}
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Launch) GetCommand() []string {
@@ -552,6 +842,154 @@ func (x *Launch) GetTransferOut() []string {
 	return nil
 }
 
+func (x *Launch) GetStagingMode() StagingMode {
+	if x != nil {
+		return x.StagingMode
+	}
+	return StagingMode_STAGING_MODE_UNSPECIFIED
+}
+
+func (x *Launch) GetStaging() *Staging {
+	if x != nil {
+		return x.Staging
+	}
+	return nil
+}
+
+func (x *Launch) GetExpandNode() bool {
+	if x != nil {
+		return x.ExpandNode
+	}
+	return false
+}
+
+func (x *Launch) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+// Staging is what a submit file's transfer keywords ask for. Paths on the submitting machine are
+// absolute or relative to the job's dir.
+type Staging struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each lands in the scratch directory under its last name; with a final slash, what it holds does.
+	Inputs []string `protobuf:"bytes,1,rep,name=inputs" json:"inputs,omitempty"`
+	// Paths in the scratch directory. Each lands in dir under its last name, unless it is remapped.
+	Outputs []string `protobuf:"bytes,2,rep,name=outputs" json:"outputs,omitempty"`
+	// outputs is the whole list, even if empty. Otherwise the files at the top of the scratch directory
+	// that are new or changed come back.
+	OutputsNamed bool `protobuf:"varint,3,opt,name=outputs_named,json=outputsNamed" json:"outputs_named,omitempty"`
+	// From an output's name to its path on the submitting machine.
+	Remaps map[string]string `protobuf:"bytes,4,rep,name=remaps" json:"remaps,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The program is on the node or among the inputs, so it is not copied.
+	ExecutableInPlace bool `protobuf:"varint,5,opt,name=executable_in_place,json=executableInPlace" json:"executable_in_place,omitempty"`
+	// Relative inputs and outputs keep their directories.
+	PreserveRelativePaths bool `protobuf:"varint,6,opt,name=preserve_relative_paths,json=preserveRelativePaths" json:"preserve_relative_paths,omitempty"`
+	// The outputs are also saved when the job is evicted, and put back when it starts again.
+	OnEvict bool `protobuf:"varint,7,opt,name=on_evict,json=onEvict" json:"on_evict,omitempty"`
+	// The outputs come back only if the job succeeds.
+	OnSuccess bool `protobuf:"varint,8,opt,name=on_success,json=onSuccess" json:"on_success,omitempty"`
+	// What is saved at an exit with checkpoint_exit_code. Empty means the outputs.
+	Checkpoints   []string `protobuf:"bytes,9,rep,name=checkpoints" json:"checkpoints,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Staging) Reset() {
+	*x = Staging{}
+	mi := &file_roost_v1_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Staging) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Staging) ProtoMessage() {}
+
+func (x *Staging) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Staging.ProtoReflect.Descriptor instead.
+func (*Staging) Descriptor() ([]byte, []int) {
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Staging) GetInputs() []string {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Staging) GetOutputs() []string {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+func (x *Staging) GetOutputsNamed() bool {
+	if x != nil {
+		return x.OutputsNamed
+	}
+	return false
+}
+
+func (x *Staging) GetRemaps() map[string]string {
+	if x != nil {
+		return x.Remaps
+	}
+	return nil
+}
+
+func (x *Staging) GetExecutableInPlace() bool {
+	if x != nil {
+		return x.ExecutableInPlace
+	}
+	return false
+}
+
+func (x *Staging) GetPreserveRelativePaths() bool {
+	if x != nil {
+		return x.PreserveRelativePaths
+	}
+	return false
+}
+
+func (x *Staging) GetOnEvict() bool {
+	if x != nil {
+		return x.OnEvict
+	}
+	return false
+}
+
+func (x *Staging) GetOnSuccess() bool {
+	if x != nil {
+		return x.OnSuccess
+	}
+	return false
+}
+
+func (x *Staging) GetCheckpoints() []string {
+	if x != nil {
+		return x.Checkpoints
+	}
+	return nil
+}
+
 // WindowSize is the size of a terminal, in characters. 0 means 24 rows, or 80 columns.
 type WindowSize struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -563,7 +1001,7 @@ type WindowSize struct {
 
 func (x *WindowSize) Reset() {
 	*x = WindowSize{}
-	mi := &file_roost_v1_job_proto_msgTypes[3]
+	mi := &file_roost_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -575,7 +1013,7 @@ func (x *WindowSize) String() string {
 func (*WindowSize) ProtoMessage() {}
 
 func (x *WindowSize) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_job_proto_msgTypes[3]
+	mi := &file_roost_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -588,7 +1026,7 @@ func (x *WindowSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WindowSize.ProtoReflect.Descriptor instead.
 func (*WindowSize) Descriptor() ([]byte, []int) {
-	return file_roost_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *WindowSize) GetRows() uint32 {
@@ -620,7 +1058,7 @@ type JobSpec struct {
 
 func (x *JobSpec) Reset() {
 	*x = JobSpec{}
-	mi := &file_roost_v1_job_proto_msgTypes[4]
+	mi := &file_roost_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -632,7 +1070,7 @@ func (x *JobSpec) String() string {
 func (*JobSpec) ProtoMessage() {}
 
 func (x *JobSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_job_proto_msgTypes[4]
+	mi := &file_roost_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -645,7 +1083,7 @@ func (x *JobSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobSpec.ProtoReflect.Descriptor instead.
 func (*JobSpec) Descriptor() ([]byte, []int) {
-	return file_roost_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *JobSpec) GetCount() uint32 {
@@ -689,7 +1127,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_roost_v1_job_proto_msgTypes[5]
+	mi := &file_roost_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +1139,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_job_proto_msgTypes[5]
+	mi := &file_roost_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +1152,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_roost_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Placement) GetNode() string {
@@ -774,13 +1212,21 @@ type Job struct {
 	After []*JobRef `protobuf:"bytes,19,rep,name=after" json:"after,omitempty"`
 	// The size of the whole submission.
 	SubmissionSize uint32 `protobuf:"varint,20,opt,name=submission_size,json=submissionSize" json:"submission_size,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// When it entered its state.
+	EnteredAt *timestamppb.Timestamp `protobuf:"bytes,21,opt,name=entered_at,json=enteredAt" json:"entered_at,omitempty"`
+	// What its earlier attempts and holds add up to. Unset while there were none.
+	Career *Career `protobuf:"bytes,22,opt,name=career" json:"career,omitempty"`
+	// It has ended, and is still listed with the queue because its leave_in_queue is true.
+	Kept bool `protobuf:"varint,23,opt,name=kept" json:"kept,omitempty"`
+	// The member on whose own socket it was submitted; empty if it came with a token.
+	Origin        string `protobuf:"bytes,24,opt,name=origin" json:"origin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_roost_v1_job_proto_msgTypes[6]
+	mi := &file_roost_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +1238,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_job_proto_msgTypes[6]
+	mi := &file_roost_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -805,7 +1251,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_roost_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Job) GetCluster() uint64 {
@@ -948,6 +1394,180 @@ func (x *Job) GetSubmissionSize() uint32 {
 	return 0
 }
 
+func (x *Job) GetEnteredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EnteredAt
+	}
+	return nil
+}
+
+func (x *Job) GetCareer() *Career {
+	if x != nil {
+		return x.Career
+	}
+	return nil
+}
+
+func (x *Job) GetKept() bool {
+	if x != nil {
+		return x.Kept
+	}
+	return false
+}
+
+func (x *Job) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
+// Career is what a job's ended attempts and its holds add up to. Lengths are in nanoseconds, and
+// times in nanoseconds since 1970.
+type Career struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	FirstStartedAt int64                  `protobuf:"varint,1,opt,name=first_started_at,json=firstStartedAt" json:"first_started_at,omitempty"`
+	LastStartedAt  int64                  `protobuf:"varint,2,opt,name=last_started_at,json=lastStartedAt" json:"last_started_at,omitempty"`
+	LastNode       string                 `protobuf:"bytes,3,opt,name=last_node,json=lastNode" json:"last_node,omitempty"`
+	// Of all its ended attempts together.
+	RunTime       int64 `protobuf:"varint,4,opt,name=run_time,json=runTime" json:"run_time,omitempty"`
+	UserCpuTime   int64 `protobuf:"varint,5,opt,name=user_cpu_time,json=userCpuTime" json:"user_cpu_time,omitempty"`
+	SystemCpuTime int64 `protobuf:"varint,6,opt,name=system_cpu_time,json=systemCpuTime" json:"system_cpu_time,omitempty"`
+	// Of the largest process of its last attempt.
+	PeakMemoryKib uint64 `protobuf:"varint,7,opt,name=peak_memory_kib,json=peakMemoryKib" json:"peak_memory_kib,omitempty"`
+	// How often it exited by itself, and how it last did.
+	Exits        uint32 `protobuf:"varint,8,opt,name=exits" json:"exits,omitempty"`
+	LastExitCode int32  `protobuf:"varint,9,opt,name=last_exit_code,json=lastExitCode" json:"last_exit_code,omitempty"`
+	LastSignal   uint32 `protobuf:"varint,10,opt,name=last_signal,json=lastSignal" json:"last_signal,omitempty"`
+	Holds        uint32 `protobuf:"varint,11,opt,name=holds" json:"holds,omitempty"`
+	// For its last hold: HTCondor's HoldReasonCode and HoldReasonSubCode.
+	HoldCode      uint32 `protobuf:"varint,12,opt,name=hold_code,json=holdCode" json:"hold_code,omitempty"`
+	HoldSubcode   int32  `protobuf:"varint,13,opt,name=hold_subcode,json=holdSubcode" json:"hold_subcode,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Career) Reset() {
+	*x = Career{}
+	mi := &file_roost_v1_job_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Career) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Career) ProtoMessage() {}
+
+func (x *Career) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_job_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Career.ProtoReflect.Descriptor instead.
+func (*Career) Descriptor() ([]byte, []int) {
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Career) GetFirstStartedAt() int64 {
+	if x != nil {
+		return x.FirstStartedAt
+	}
+	return 0
+}
+
+func (x *Career) GetLastStartedAt() int64 {
+	if x != nil {
+		return x.LastStartedAt
+	}
+	return 0
+}
+
+func (x *Career) GetLastNode() string {
+	if x != nil {
+		return x.LastNode
+	}
+	return ""
+}
+
+func (x *Career) GetRunTime() int64 {
+	if x != nil {
+		return x.RunTime
+	}
+	return 0
+}
+
+func (x *Career) GetUserCpuTime() int64 {
+	if x != nil {
+		return x.UserCpuTime
+	}
+	return 0
+}
+
+func (x *Career) GetSystemCpuTime() int64 {
+	if x != nil {
+		return x.SystemCpuTime
+	}
+	return 0
+}
+
+func (x *Career) GetPeakMemoryKib() uint64 {
+	if x != nil {
+		return x.PeakMemoryKib
+	}
+	return 0
+}
+
+func (x *Career) GetExits() uint32 {
+	if x != nil {
+		return x.Exits
+	}
+	return 0
+}
+
+func (x *Career) GetLastExitCode() int32 {
+	if x != nil {
+		return x.LastExitCode
+	}
+	return 0
+}
+
+func (x *Career) GetLastSignal() uint32 {
+	if x != nil {
+		return x.LastSignal
+	}
+	return 0
+}
+
+func (x *Career) GetHolds() uint32 {
+	if x != nil {
+		return x.Holds
+	}
+	return 0
+}
+
+func (x *Career) GetHoldCode() uint32 {
+	if x != nil {
+		return x.HoldCode
+	}
+	return 0
+}
+
+func (x *Career) GetHoldSubcode() int32 {
+	if x != nil {
+		return x.HoldSubcode
+	}
+	return 0
+}
+
 var File_roost_v1_job_proto protoreflect.FileDescriptor
 
 const file_roost_v1_job_proto_rawDesc = "" +
@@ -955,7 +1575,7 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\x12roost/v1/job.proto\x12\broost.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"=\n" +
 	"\x06JobRef\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x19\n" +
-	"\x04proc\x18\x02 \x01(\rB\x05\xaa\x01\x02\b\x01R\x04proc\"\x9a\x05\n" +
+	"\x04proc\x18\x02 \x01(\rB\x05\xaa\x01\x02\b\x01R\x04proc\"\x90\b\n" +
 	"\x05Terms\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04cpus\x18\x02 \x01(\rR\x04cpus\x12\x1d\n" +
@@ -980,7 +1600,33 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\vcheckpoints\x18\x0f \x01(\bR\vcheckpoints\x12<\n" +
 	"\fidle_timeout\x18\x10 \x01(\v2\x19.google.protobuf.DurationR\vidleTimeout\x122\n" +
 	"\agive_up\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x06giveUp\x12\x14\n" +
-	"\x05nodes\x18\x12 \x01(\rR\x05nodes\"\xed\x03\n" +
+	"\x05nodes\x18\x12 \x01(\rR\x05nodes\x12\"\n" +
+	"\frequirements\x18\x13 \x01(\tR\frequirements\x12\x12\n" +
+	"\x04rank\x18\x14 \x01(\tR\x04rank\x12!\n" +
+	"\frequire_gpus\x18\x15 \x01(\tR\vrequireGpus\x12\x14\n" +
+	"\x05match\x18\x16 \x01(\tR\x05match\x12.\n" +
+	"\btriggers\x18\x17 \x01(\v2\x12.roost.v1.TriggersR\btriggers\x12\x12\n" +
+	"\x04cron\x18\x18 \x01(\tR\x04cron\x12<\n" +
+	"\fstart_window\x18\x19 \x01(\v2\x19.google.protobuf.DurationR\vstartWindow\x127\n" +
+	"\x14checkpoint_exit_code\x18\x1a \x01(\x05B\x05\xaa\x01\x02\b\x01R\x12checkpointExitCode\x12*\n" +
+	"\x11success_exit_code\x18\x1b \x01(\x05R\x0fsuccessExitCode\x12\x1c\n" +
+	"\tworkspace\x18\x1c \x01(\tR\tworkspace\"\x81\x04\n" +
+	"\bTriggers\x12#\n" +
+	"\rperiodic_hold\x18\x01 \x01(\tR\fperiodicHold\x120\n" +
+	"\x14periodic_hold_reason\x18\x02 \x01(\tR\x12periodicHoldReason\x122\n" +
+	"\x15periodic_hold_subcode\x18\x03 \x01(\tR\x13periodicHoldSubcode\x12)\n" +
+	"\x10periodic_release\x18\x04 \x01(\tR\x0fperiodicRelease\x12'\n" +
+	"\x0fperiodic_remove\x18\x05 \x01(\tR\x0eperiodicRemove\x12'\n" +
+	"\x0fperiodic_vacate\x18\x06 \x01(\tR\x0eperiodicVacate\x12 \n" +
+	"\fon_exit_hold\x18\a \x01(\tR\n" +
+	"onExitHold\x12-\n" +
+	"\x13on_exit_hold_reason\x18\b \x01(\tR\x10onExitHoldReason\x12/\n" +
+	"\x14on_exit_hold_subcode\x18\t \x01(\tR\x11onExitHoldSubcode\x12$\n" +
+	"\x0eon_exit_remove\x18\n" +
+	" \x01(\tR\fonExitRemove\x12\x1f\n" +
+	"\vretry_until\x18\v \x01(\tR\n" +
+	"retryUntil\x12$\n" +
+	"\x0eleave_in_queue\x18\f \x01(\tR\fleaveInQueue\"\x8b\x05\n" +
 	"\x06Launch\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x12\x10\n" +
 	"\x03dir\x18\x02 \x01(\tR\x03dir\x12\x10\n" +
@@ -999,8 +1645,27 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\bterminal\x18\f \x01(\v2\x14.roost.v1.WindowSizeR\bterminal\x12\x1f\n" +
 	"\vtransfer_in\x18\r \x03(\tR\n" +
 	"transferIn\x12!\n" +
-	"\ftransfer_out\x18\x0e \x03(\tR\vtransferOut\x1a=\n" +
+	"\ftransfer_out\x18\x0e \x03(\tR\vtransferOut\x128\n" +
+	"\fstaging_mode\x18\x0f \x01(\x0e2\x15.roost.v1.StagingModeR\vstagingMode\x12+\n" +
+	"\astaging\x18\x10 \x01(\v2\x11.roost.v1.StagingR\astaging\x12\x1f\n" +
+	"\vexpand_node\x18\x11 \x01(\bR\n" +
+	"expandNode\x12\x14\n" +
+	"\x05image\x18\x12 \x01(\tR\x05image\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x96\x03\n" +
+	"\aStaging\x12\x16\n" +
+	"\x06inputs\x18\x01 \x03(\tR\x06inputs\x12\x18\n" +
+	"\aoutputs\x18\x02 \x03(\tR\aoutputs\x12#\n" +
+	"\routputs_named\x18\x03 \x01(\bR\foutputsNamed\x125\n" +
+	"\x06remaps\x18\x04 \x03(\v2\x1d.roost.v1.Staging.RemapsEntryR\x06remaps\x12.\n" +
+	"\x13executable_in_place\x18\x05 \x01(\bR\x11executableInPlace\x126\n" +
+	"\x17preserve_relative_paths\x18\x06 \x01(\bR\x15preserveRelativePaths\x12\x19\n" +
+	"\bon_evict\x18\a \x01(\bR\aonEvict\x12\x1d\n" +
+	"\n" +
+	"on_success\x18\b \x01(\bR\tonSuccess\x12 \n" +
+	"\vcheckpoints\x18\t \x03(\tR\vcheckpoints\x1a9\n" +
+	"\vRemapsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\":\n" +
 	"\n" +
@@ -1015,7 +1680,7 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\tPlacement\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1b\n" +
 	"\tgpu_uuids\x18\x02 \x03(\tR\bgpuUuids\x12\x1c\n" +
-	"\tsimulated\x18\x03 \x01(\bR\tsimulated\"\x95\x06\n" +
+	"\tsimulated\x18\x03 \x01(\bR\tsimulated\"\xa6\a\n" +
 	"\x03Job\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x12\n" +
 	"\x04proc\x18\x02 \x01(\rR\x04proc\x12\x14\n" +
@@ -1040,7 +1705,28 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\x0eexpected_start\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\rexpectedStart\x12%\n" +
 	"\x0ein_reservation\x18\x12 \x01(\x04R\rinReservation\x12&\n" +
 	"\x05after\x18\x13 \x03(\v2\x10.roost.v1.JobRefR\x05after\x12'\n" +
-	"\x0fsubmission_size\x18\x14 \x01(\rR\x0esubmissionSize*i\n" +
+	"\x0fsubmission_size\x18\x14 \x01(\rR\x0esubmissionSize\x129\n" +
+	"\n" +
+	"entered_at\x18\x15 \x01(\v2\x1a.google.protobuf.TimestampR\tenteredAt\x12(\n" +
+	"\x06career\x18\x16 \x01(\v2\x10.roost.v1.CareerR\x06career\x12\x12\n" +
+	"\x04kept\x18\x17 \x01(\bR\x04kept\x12\x16\n" +
+	"\x06origin\x18\x18 \x01(\tR\x06origin\"\xb9\x03\n" +
+	"\x06Career\x12(\n" +
+	"\x10first_started_at\x18\x01 \x01(\x03R\x0efirstStartedAt\x12&\n" +
+	"\x0flast_started_at\x18\x02 \x01(\x03R\rlastStartedAt\x12\x1b\n" +
+	"\tlast_node\x18\x03 \x01(\tR\blastNode\x12\x19\n" +
+	"\brun_time\x18\x04 \x01(\x03R\arunTime\x12\"\n" +
+	"\ruser_cpu_time\x18\x05 \x01(\x03R\vuserCpuTime\x12&\n" +
+	"\x0fsystem_cpu_time\x18\x06 \x01(\x03R\rsystemCpuTime\x12&\n" +
+	"\x0fpeak_memory_kib\x18\a \x01(\x04R\rpeakMemoryKib\x12\x14\n" +
+	"\x05exits\x18\b \x01(\rR\x05exits\x12$\n" +
+	"\x0elast_exit_code\x18\t \x01(\x05R\flastExitCode\x12\x1f\n" +
+	"\vlast_signal\x18\n" +
+	" \x01(\rR\n" +
+	"lastSignal\x12\x14\n" +
+	"\x05holds\x18\v \x01(\rR\x05holds\x12\x1b\n" +
+	"\thold_code\x18\f \x01(\rR\bholdCode\x12!\n" +
+	"\fhold_subcode\x18\r \x01(\x05R\vholdSubcode*i\n" +
 	"\bJobClass\x12\x19\n" +
 	"\x15JOB_CLASS_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fJOB_CLASS_BATCH\x10\x01\x12\x19\n" +
@@ -1053,7 +1739,12 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\x0eJOB_STATE_HELD\x10\x03\x12\x17\n" +
 	"\x13JOB_STATE_COMPLETED\x10\x04\x12\x14\n" +
 	"\x10JOB_STATE_FAILED\x10\x05\x12\x15\n" +
-	"\x11JOB_STATE_REMOVED\x10\x06B<Z3github.com/roost-sched/roost/proto/roost/v1;roostv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x11JOB_STATE_REMOVED\x10\x06*x\n" +
+	"\vStagingMode\x12\x1c\n" +
+	"\x18STAGING_MODE_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13STAGING_MODE_ALWAYS\x10\x01\x12\x1a\n" +
+	"\x16STAGING_MODE_IF_NEEDED\x10\x02\x12\x16\n" +
+	"\x12STAGING_MODE_NEVER\x10\x03B<Z3github.com/roost-sched/roost/proto/roost/v1;roostv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_roost_v1_job_proto_rawDescOnce sync.Once
@@ -1067,47 +1758,59 @@ func file_roost_v1_job_proto_rawDescGZIP() []byte {
 	return file_roost_v1_job_proto_rawDescData
 }
 
-var file_roost_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roost_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_roost_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_roost_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_roost_v1_job_proto_goTypes = []any{
 	(JobClass)(0),                 // 0: roost.v1.JobClass
 	(JobState)(0),                 // 1: roost.v1.JobState
-	(*JobRef)(nil),                // 2: roost.v1.JobRef
-	(*Terms)(nil),                 // 3: roost.v1.Terms
-	(*Launch)(nil),                // 4: roost.v1.Launch
-	(*WindowSize)(nil),            // 5: roost.v1.WindowSize
-	(*JobSpec)(nil),               // 6: roost.v1.JobSpec
-	(*Placement)(nil),             // 7: roost.v1.Placement
-	(*Job)(nil),                   // 8: roost.v1.Job
-	nil,                           // 9: roost.v1.Launch.AttributesEntry
-	(*durationpb.Duration)(nil),   // 10: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(StagingMode)(0),              // 2: roost.v1.StagingMode
+	(*JobRef)(nil),                // 3: roost.v1.JobRef
+	(*Terms)(nil),                 // 4: roost.v1.Terms
+	(*Triggers)(nil),              // 5: roost.v1.Triggers
+	(*Launch)(nil),                // 6: roost.v1.Launch
+	(*Staging)(nil),               // 7: roost.v1.Staging
+	(*WindowSize)(nil),            // 8: roost.v1.WindowSize
+	(*JobSpec)(nil),               // 9: roost.v1.JobSpec
+	(*Placement)(nil),             // 10: roost.v1.Placement
+	(*Job)(nil),                   // 11: roost.v1.Job
+	(*Career)(nil),                // 12: roost.v1.Career
+	nil,                           // 13: roost.v1.Launch.AttributesEntry
+	nil,                           // 14: roost.v1.Staging.RemapsEntry
+	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
 }
 var file_roost_v1_job_proto_depIdxs = []int32{
-	10, // 0: roost.v1.Terms.time_limit:type_name -> google.protobuf.Duration
-	11, // 1: roost.v1.Terms.not_before:type_name -> google.protobuf.Timestamp
-	10, // 2: roost.v1.Terms.retry_delay:type_name -> google.protobuf.Duration
-	10, // 3: roost.v1.Terms.idle_timeout:type_name -> google.protobuf.Duration
-	10, // 4: roost.v1.Terms.give_up:type_name -> google.protobuf.Duration
-	9,  // 5: roost.v1.Launch.attributes:type_name -> roost.v1.Launch.AttributesEntry
-	5,  // 6: roost.v1.Launch.terminal:type_name -> roost.v1.WindowSize
-	3,  // 7: roost.v1.JobSpec.terms:type_name -> roost.v1.Terms
-	4,  // 8: roost.v1.JobSpec.launch:type_name -> roost.v1.Launch
-	0,  // 9: roost.v1.Job.class:type_name -> roost.v1.JobClass
-	1,  // 10: roost.v1.Job.state:type_name -> roost.v1.JobState
-	3,  // 11: roost.v1.Job.terms:type_name -> roost.v1.Terms
-	4,  // 12: roost.v1.Job.launch:type_name -> roost.v1.Launch
-	7,  // 13: roost.v1.Job.placements:type_name -> roost.v1.Placement
-	11, // 14: roost.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
-	11, // 15: roost.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	11, // 16: roost.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
-	11, // 17: roost.v1.Job.expected_start:type_name -> google.protobuf.Timestamp
-	2,  // 18: roost.v1.Job.after:type_name -> roost.v1.JobRef
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	15, // 0: roost.v1.Terms.time_limit:type_name -> google.protobuf.Duration
+	16, // 1: roost.v1.Terms.not_before:type_name -> google.protobuf.Timestamp
+	15, // 2: roost.v1.Terms.retry_delay:type_name -> google.protobuf.Duration
+	15, // 3: roost.v1.Terms.idle_timeout:type_name -> google.protobuf.Duration
+	15, // 4: roost.v1.Terms.give_up:type_name -> google.protobuf.Duration
+	5,  // 5: roost.v1.Terms.triggers:type_name -> roost.v1.Triggers
+	15, // 6: roost.v1.Terms.start_window:type_name -> google.protobuf.Duration
+	13, // 7: roost.v1.Launch.attributes:type_name -> roost.v1.Launch.AttributesEntry
+	8,  // 8: roost.v1.Launch.terminal:type_name -> roost.v1.WindowSize
+	2,  // 9: roost.v1.Launch.staging_mode:type_name -> roost.v1.StagingMode
+	7,  // 10: roost.v1.Launch.staging:type_name -> roost.v1.Staging
+	14, // 11: roost.v1.Staging.remaps:type_name -> roost.v1.Staging.RemapsEntry
+	4,  // 12: roost.v1.JobSpec.terms:type_name -> roost.v1.Terms
+	6,  // 13: roost.v1.JobSpec.launch:type_name -> roost.v1.Launch
+	0,  // 14: roost.v1.Job.class:type_name -> roost.v1.JobClass
+	1,  // 15: roost.v1.Job.state:type_name -> roost.v1.JobState
+	4,  // 16: roost.v1.Job.terms:type_name -> roost.v1.Terms
+	6,  // 17: roost.v1.Job.launch:type_name -> roost.v1.Launch
+	10, // 18: roost.v1.Job.placements:type_name -> roost.v1.Placement
+	16, // 19: roost.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
+	16, // 20: roost.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	16, // 21: roost.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	16, // 22: roost.v1.Job.expected_start:type_name -> google.protobuf.Timestamp
+	3,  // 23: roost.v1.Job.after:type_name -> roost.v1.JobRef
+	16, // 24: roost.v1.Job.entered_at:type_name -> google.protobuf.Timestamp
+	12, // 25: roost.v1.Job.career:type_name -> roost.v1.Career
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_roost_v1_job_proto_init() }
@@ -1120,8 +1823,8 @@ func file_roost_v1_job_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_v1_job_proto_rawDesc), len(file_roost_v1_job_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   8,
+			NumEnums:      3,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

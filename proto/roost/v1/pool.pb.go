@@ -84,11 +84,13 @@ type Gpu struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Uuid  string                 `protobuf:"bytes,1,opt,name=uuid" json:"uuid,omitempty"`
 	// Its position in PCI bus order, as CUDA_VISIBLE_DEVICES counts.
-	Index         uint32 `protobuf:"varint,2,opt,name=index" json:"index,omitempty"`
-	Model         string `protobuf:"bytes,3,opt,name=model" json:"model,omitempty"`
-	MemoryMib     uint64 `protobuf:"varint,4,opt,name=memory_mib,json=memoryMib" json:"memory_mib,omitempty"`
-	Simulated     bool   `protobuf:"varint,5,opt,name=simulated" json:"simulated,omitempty"`
-	Healthy       bool   `protobuf:"varint,6,opt,name=healthy" json:"healthy,omitempty"`
+	Index     uint32 `protobuf:"varint,2,opt,name=index" json:"index,omitempty"`
+	Model     string `protobuf:"bytes,3,opt,name=model" json:"model,omitempty"`
+	MemoryMib uint64 `protobuf:"varint,4,opt,name=memory_mib,json=memoryMib" json:"memory_mib,omitempty"`
+	Simulated bool   `protobuf:"varint,5,opt,name=simulated" json:"simulated,omitempty"`
+	Healthy   bool   `protobuf:"varint,6,opt,name=healthy" json:"healthy,omitempty"`
+	// Its CUDA compute capability, such as "8.0". Empty if unknown.
+	Capability    string `protobuf:"bytes,7,opt,name=capability" json:"capability,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -165,6 +167,13 @@ func (x *Gpu) GetHealthy() bool {
 	return false
 }
 
+func (x *Gpu) GetCapability() string {
+	if x != nil {
+		return x.Capability
+	}
+	return ""
+}
+
 // Machine is what a startd advertises.
 type Machine struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -179,7 +188,19 @@ type Machine struct {
 	OnlyUser string `protobuf:"bytes,7,opt,name=only_user,json=onlyUser" json:"only_user,omitempty"`
 	// The IP address from which it last connected, which the negotiator fills in. Empty for a node
 	// that is also a negotiator.
-	Address       string `protobuf:"bytes,8,opt,name=address" json:"address,omitempty"`
+	Address string `protobuf:"bytes,8,opt,name=address" json:"address,omitempty"`
+	// As Go names it, such as "amd64".
+	Arch string `protobuf:"bytes,9,opt,name=arch" json:"arch,omitempty"`
+	// ID and VERSION_ID of /etc/os-release.
+	Os        string `protobuf:"bytes,10,opt,name=os" json:"os,omitempty"`
+	OsVersion string `protobuf:"bytes,11,opt,name=os_version,json=osVersion" json:"os_version,omitempty"`
+	// The size of the file system that holds its scratch directories.
+	DiskKib uint64 `protobuf:"varint,12,opt,name=disk_kib,json=diskKib" json:"disk_kib,omitempty"`
+	// NVIDIA's driver, such as "550.54.15", and the newest CUDA that it supports, such as 12040.
+	DriverVersion string `protobuf:"bytes,13,opt,name=driver_version,json=driverVersion" json:"driver_version,omitempty"`
+	CudaVersion   uint32 `protobuf:"varint,14,opt,name=cuda_version,json=cudaVersion" json:"cuda_version,omitempty"`
+	// Those of the processor's flags that HTCondor advertises, such as "avx2".
+	CpuFlags      []string `protobuf:"bytes,15,rep,name=cpu_flags,json=cpuFlags" json:"cpu_flags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +289,55 @@ func (x *Machine) GetAddress() string {
 		return x.Address
 	}
 	return ""
+}
+
+func (x *Machine) GetArch() string {
+	if x != nil {
+		return x.Arch
+	}
+	return ""
+}
+
+func (x *Machine) GetOs() string {
+	if x != nil {
+		return x.Os
+	}
+	return ""
+}
+
+func (x *Machine) GetOsVersion() string {
+	if x != nil {
+		return x.OsVersion
+	}
+	return ""
+}
+
+func (x *Machine) GetDiskKib() uint64 {
+	if x != nil {
+		return x.DiskKib
+	}
+	return 0
+}
+
+func (x *Machine) GetDriverVersion() string {
+	if x != nil {
+		return x.DriverVersion
+	}
+	return ""
+}
+
+func (x *Machine) GetCudaVersion() uint32 {
+	if x != nil {
+		return x.CudaVersion
+	}
+	return 0
+}
+
+func (x *Machine) GetCpuFlags() []string {
+	if x != nil {
+		return x.CpuFlags
+	}
+	return nil
 }
 
 // Node is a machine and what runs on it.
@@ -595,7 +665,9 @@ type Caller struct {
 	// The id of the token that they showed. Without one they came through a schedd's own socket.
 	Token string `protobuf:"bytes,4,opt,name=token" json:"token,omitempty"`
 	// The member that runs the schedd. The negotiator fills this in from its certificate.
-	Schedd        string `protobuf:"bytes,5,opt,name=schedd" json:"schedd,omitempty"`
+	Schedd string `protobuf:"bytes,5,opt,name=schedd" json:"schedd,omitempty"`
+	// They came through the grid interface, so the jobs that they submit are of the grid class.
+	Grid          bool `protobuf:"varint,6,opt,name=grid" json:"grid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -665,11 +737,18 @@ func (x *Caller) GetSchedd() string {
 	return ""
 }
 
+func (x *Caller) GetGrid() bool {
+	if x != nil {
+		return x.Grid
+	}
+	return false
+}
+
 var File_roost_v1_pool_proto protoreflect.FileDescriptor
 
 const file_roost_v1_pool_proto_rawDesc = "" +
 	"\n" +
-	"\x13roost/v1/pool.proto\x12\broost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x12roost/v1/job.proto\"\x9c\x01\n" +
+	"\x13roost/v1/pool.proto\x12\broost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x12roost/v1/job.proto\"\xbc\x01\n" +
 	"\x03Gpu\x12\x12\n" +
 	"\x04uuid\x18\x01 \x01(\tR\x04uuid\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\rR\x05index\x12\x14\n" +
@@ -677,7 +756,10 @@ const file_roost_v1_pool_proto_rawDesc = "" +
 	"\n" +
 	"memory_mib\x18\x04 \x01(\x04R\tmemoryMib\x12\x1c\n" +
 	"\tsimulated\x18\x05 \x01(\bR\tsimulated\x12\x18\n" +
-	"\ahealthy\x18\x06 \x01(\bR\ahealthy\"\xb2\x02\n" +
+	"\ahealthy\x18\x06 \x01(\bR\ahealthy\x12\x1e\n" +
+	"\n" +
+	"capability\x18\a \x01(\tR\n" +
+	"capability\"\xf7\x03\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04cpus\x18\x02 \x01(\rR\x04cpus\x12\x1d\n" +
@@ -687,7 +769,16 @@ const file_roost_v1_pool_proto_rawDesc = "" +
 	"\x06labels\x18\x05 \x03(\v2\x1d.roost.v1.Machine.LabelsEntryR\x06labels\x12\x14\n" +
 	"\x05notes\x18\x06 \x03(\tR\x05notes\x12\x1b\n" +
 	"\tonly_user\x18\a \x01(\tR\bonlyUser\x12\x18\n" +
-	"\aaddress\x18\b \x01(\tR\aaddress\x1a9\n" +
+	"\aaddress\x18\b \x01(\tR\aaddress\x12\x12\n" +
+	"\x04arch\x18\t \x01(\tR\x04arch\x12\x0e\n" +
+	"\x02os\x18\n" +
+	" \x01(\tR\x02os\x12\x1d\n" +
+	"\n" +
+	"os_version\x18\v \x01(\tR\tosVersion\x12\x19\n" +
+	"\bdisk_kib\x18\f \x01(\x04R\adiskKib\x12%\n" +
+	"\x0edriver_version\x18\r \x01(\tR\rdriverVersion\x12!\n" +
+	"\fcuda_version\x18\x0e \x01(\rR\vcudaVersion\x12\x1b\n" +
+	"\tcpu_flags\x18\x0f \x03(\tR\bcpuFlags\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\x02\n" +
@@ -718,13 +809,14 @@ const file_roost_v1_pool_proto_rawDesc = "" +
 	"\x06author\x18\x03 \x01(\tR\x06author\x129\n" +
 	"\n" +
 	"applied_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tappliedAt\x12\x16\n" +
-	"\x06origin\x18\x05 \x01(\tR\x06origin\"~\n" +
+	"\x06origin\x18\x05 \x01(\tR\x06origin\"\x92\x01\n" +
 	"\x06Caller\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\x12\x1a\n" +
 	"\boperator\x18\x03 \x01(\bR\boperator\x12\x14\n" +
 	"\x05token\x18\x04 \x01(\tR\x05token\x12\x16\n" +
-	"\x06schedd\x18\x05 \x01(\tR\x06schedd*\x83\x01\n" +
+	"\x06schedd\x18\x05 \x01(\tR\x06schedd\x12\x12\n" +
+	"\x04grid\x18\x06 \x01(\bR\x04grid*\x83\x01\n" +
 	"\tNodeState\x12\x1a\n" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10NODE_STATE_READY\x10\x01\x12\x13\n" +

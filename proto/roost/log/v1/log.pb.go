@@ -1192,7 +1192,12 @@ type Status struct {
 	// It is held from an earlier epoch, whose attempts may still be running.
 	Unfenced bool `protobuf:"varint,17,opt,name=unfenced" json:"unfenced,omitempty"`
 	// It was released while unfenced, and becomes idle when that ends.
-	ReleaseDue    bool `protobuf:"varint,18,opt,name=release_due,json=releaseDue" json:"release_due,omitempty"`
+	ReleaseDue bool       `protobuf:"varint,18,opt,name=release_due,json=releaseDue" json:"release_due,omitempty"`
+	Career     *v1.Career `protobuf:"bytes,19,opt,name=career" json:"career,omitempty"`
+	// When it was last held or requeued.
+	ParkedAt int64 `protobuf:"varint,20,opt,name=parked_at,json=parkedAt" json:"parked_at,omitempty"`
+	// It has ended, and its leave_in_queue is true.
+	Kept          bool `protobuf:"varint,21,opt,name=kept" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1353,6 +1358,27 @@ func (x *Status) GetReleaseDue() bool {
 	return false
 }
 
+func (x *Status) GetCareer() *v1.Career {
+	if x != nil {
+		return x.Career
+	}
+	return nil
+}
+
+func (x *Status) GetParkedAt() int64 {
+	if x != nil {
+		return x.ParkedAt
+	}
+	return 0
+}
+
+func (x *Status) GetKept() bool {
+	if x != nil {
+		return x.Kept
+	}
+	return false
+}
+
 type Attempt struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
@@ -1380,7 +1406,9 @@ type Attempt struct {
 	// The group of its reservation, if that has one.
 	ReservationGroup uint64 `protobuf:"varint,16,opt,name=reservation_group,json=reservationGroup" json:"reservation_group,omitempty"`
 	// Its processes are gone and its outputs are on their way, so it holds no part of the node.
-	Delivering    bool `protobuf:"varint,20,opt,name=delivering" json:"delivering,omitempty"`
+	Delivering bool `protobuf:"varint,20,opt,name=delivering" json:"delivering,omitempty"`
+	// It runs in a scratch directory by the rules of its launch's staging.
+	Staged        bool `protobuf:"varint,21,opt,name=staged" json:"staged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1530,6 +1558,13 @@ func (x *Attempt) GetReservationGroup() uint64 {
 func (x *Attempt) GetDelivering() bool {
 	if x != nil {
 		return x.Delivering
+	}
+	return false
+}
+
+func (x *Attempt) GetStaged() bool {
+	if x != nil {
+		return x.Staged
 	}
 	return false
 }
@@ -2593,7 +2628,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x05terms\x18\x04 \x01(\v2\x0f.roost.v1.TermsR\x05terms\x12,\n" +
 	"\x06status\x18\x05 \x01(\v2\x14.roost.log.v1.StatusR\x06status\x12\x1f\n" +
 	"\vended_index\x18\x06 \x01(\x04R\n" +
-	"endedIndex\"\xbc\x04\n" +
+	"endedIndex\"\x97\x05\n" +
 	"\x06Status\x12(\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x12.roost.v1.JobStateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12%\n" +
@@ -2616,7 +2651,10 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"outputNode\x12\x1a\n" +
 	"\bunfenced\x18\x11 \x01(\bR\bunfenced\x12\x1f\n" +
 	"\vrelease_due\x18\x12 \x01(\bR\n" +
-	"releaseDue\"\x90\x04\n" +
+	"releaseDue\x12(\n" +
+	"\x06career\x18\x13 \x01(\v2\x10.roost.v1.CareerR\x06career\x12\x1b\n" +
+	"\tparked_at\x18\x14 \x01(\x03R\bparkedAt\x12\x12\n" +
+	"\x04kept\x18\x15 \x01(\bR\x04kept\"\xa8\x04\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1d\n" +
@@ -2640,7 +2678,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x11reservation_group\x18\x10 \x01(\x04R\x10reservationGroup\x12\x1e\n" +
 	"\n" +
 	"delivering\x18\x14 \x01(\bR\n" +
-	"delivering\"\xc6\x01\n" +
+	"delivering\x12\x16\n" +
+	"\x06staged\x18\x15 \x01(\bR\x06staged\"\xc6\x01\n" +
 	"\x04Gang\x12(\n" +
 	"\x05ranks\x18\x01 \x03(\v2\x12.roost.log.v1.RankR\x05ranks\x12\x1f\n" +
 	"\vmaster_addr\x18\x02 \x01(\tR\n" +
@@ -2802,9 +2841,10 @@ var file_roost_log_v1_log_proto_goTypes = []any{
 	(*v1.Launch)(nil),        // 33: roost.v1.Launch
 	(*v1.Terms)(nil),         // 34: roost.v1.Terms
 	(v1.JobState)(0),         // 35: roost.v1.JobState
-	(*v11.Result)(nil),       // 36: roost.node.v1.Result
-	(v1.ReservationState)(0), // 37: roost.v1.ReservationState
-	(*v1.Caller)(nil),        // 38: roost.v1.Caller
+	(*v1.Career)(nil),        // 36: roost.v1.Career
+	(*v11.Result)(nil),       // 37: roost.node.v1.Result
+	(v1.ReservationState)(0), // 38: roost.v1.ReservationState
+	(*v1.Caller)(nil),        // 39: roost.v1.Caller
 }
 var file_roost_log_v1_log_proto_depIdxs = []int32{
 	2,  // 0: roost.log.v1.Entry.receipt:type_name -> roost.log.v1.Receipt
@@ -2837,30 +2877,31 @@ var file_roost_log_v1_log_proto_depIdxs = []int32{
 	14, // 27: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
 	35, // 28: roost.log.v1.Status.state:type_name -> roost.v1.JobState
 	15, // 29: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
-	18, // 30: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
-	16, // 31: roost.log.v1.Attempt.gang:type_name -> roost.log.v1.Gang
-	17, // 32: roost.log.v1.Gang.ranks:type_name -> roost.log.v1.Rank
-	36, // 33: roost.log.v1.Gang.verdict:type_name -> roost.node.v1.Result
-	0,  // 34: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
-	37, // 35: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
-	38, // 36: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
-	3,  // 37: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
-	25, // 38: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
-	4,  // 39: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
-	20, // 40: roost.log.v1.State.series:type_name -> roost.log.v1.Series
-	19, // 41: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
-	12, // 42: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
-	10, // 43: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
-	13, // 44: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
-	22, // 45: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
-	2,  // 46: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
-	26, // 47: roost.log.v1.State.events:type_name -> roost.v1.Event
-	5,  // 48: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
-	49, // [49:49] is the sub-list for method output_type
-	49, // [49:49] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	36, // 30: roost.log.v1.Status.career:type_name -> roost.v1.Career
+	18, // 31: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
+	16, // 32: roost.log.v1.Attempt.gang:type_name -> roost.log.v1.Gang
+	17, // 33: roost.log.v1.Gang.ranks:type_name -> roost.log.v1.Rank
+	37, // 34: roost.log.v1.Gang.verdict:type_name -> roost.node.v1.Result
+	0,  // 35: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
+	38, // 36: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
+	39, // 37: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
+	3,  // 38: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
+	25, // 39: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
+	4,  // 40: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
+	20, // 41: roost.log.v1.State.series:type_name -> roost.log.v1.Series
+	19, // 42: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
+	12, // 43: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
+	10, // 44: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
+	13, // 45: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
+	22, // 46: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
+	2,  // 47: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
+	26, // 48: roost.log.v1.State.events:type_name -> roost.v1.Event
+	5,  // 49: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
+	50, // [50:50] is the sub-list for method output_type
+	50, // [50:50] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_roost_log_v1_log_proto_init() }
