@@ -48,8 +48,8 @@ chaos: build
 # Needs golangci-lint, buf and shellcheck; .ci/run shows how to install them.
 lint:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet ./...
-	golangci-lint run
+	go vet -tags interop ./...
+	golangci-lint run --build-tags interop
 	go mod tidy -diff
 	shellcheck .ci/run $$(git ls-files '*.sh')
 	$(CC) -Wall -Wextra -Werror -fsyntax-only $$(git ls-files '*.c')
