@@ -19,6 +19,7 @@ func Resolve(l *roostv1.Launch, environment []string, cluster uint64, proc, atte
 		Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr,
 		Log: l.Log, Attributes: l.Attributes, Umask: l.Umask, Terminal: l.Terminal,
 		TransferIn: l.TransferIn, TransferOut: l.TransferOut,
+		StagingMode: l.StagingMode, Staging: l.Staging, ExpandNode: l.ExpandNode, Image: l.Image,
 	}
 	if l.ExpandPaths && Transfers(l) {
 		// Not {attempt}: the next attempt must find its checkpoints under the same names.
@@ -73,7 +74,15 @@ func Replace(l *roostv1.Launch, from, to string) {
 	for _, text := range []*string{&l.Dir, &l.Stdin, &l.Stdout, &l.Stderr, &l.Log} {
 		*text = strings.ReplaceAll(*text, from, to)
 	}
-	for _, list := range [][]string{l.Command, l.Env, l.TransferIn, l.TransferOut} {
+	s := l.Staging
+	if len(s.GetRemaps()) > 0 {
+		remaps := make(map[string]string, len(s.Remaps))
+		for name, path := range s.Remaps {
+			remaps[strings.ReplaceAll(name, from, to)] = strings.ReplaceAll(path, from, to)
+		}
+		s.Remaps = remaps
+	}
+	for _, list := range [][]string{l.Command, l.Env, l.TransferIn, l.TransferOut, s.GetInputs(), s.GetOutputs(), s.GetCheckpoints()} {
 		for i := range list {
 			list[i] = strings.ReplaceAll(list[i], from, to)
 		}

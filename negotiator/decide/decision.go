@@ -75,9 +75,9 @@ func (d *Decision) answer(caller *roostv1.Caller, key string, number, count uint
 	d.entry.Receipt = &logv1.Receipt{Key: Key(caller, key), Number: number, Count: count}
 }
 
-// Admin reports whether a caller is an admin of the pool.
+// Admin reports whether a caller is an admin of the pool. Nobody is through the grid interface.
 func Admin(s *state.State, caller *roostv1.Caller) bool {
-	return caller.Operator || s.Policy().Admins.Includes(caller.Name, caller.Groups)
+	return !caller.Grid && (caller.Operator || s.Policy().Admins.Includes(caller.Name, caller.Groups))
 }
 
 // mayChange refuses a caller who is neither the owner of something nor an admin.

@@ -78,6 +78,7 @@ func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 		Stop: deadline(start.Deadline), Aged: start.Aged, Reservation: uint64(start.Reservation),
 		InsideCpus: uint32(start.Inside.CPUs), InsideMemoryMib: uint64(start.Inside.MemoryMiB),
 	}
+	next.Attempt.Staged = d.staged(b, start)
 	if len(start.Seats) > 0 {
 		next.Attempt.Gang = d.gang(start, id, starters)
 	}
@@ -95,6 +96,20 @@ func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 		text += ", " + next.Reason
 	}
 	d.jobEvent(config.EventJobStarted, b, text)
+}
+
+// staged reports whether an attempt needs its files copied.
+func (d *Decision) staged(b *logv1.Block, start policy.Start) bool {
+	sub := d.s.Submission(b.Cluster)
+	apart := func(node string) bool { return d.s.Domain(node) != d.s.Domain(sub.Origin) }
+	switch sub.Launch(b.First).StagingMode {
+	case roostv1.StagingMode_STAGING_MODE_ALWAYS:
+		return true
+	case roostv1.StagingMode_STAGING_MODE_IF_NEEDED:
+		return apart(start.Node) || slices.ContainsFunc(start.Seats, func(s policy.Seat) bool { return apart(s.Node) })
+	default:
+		return false
+	}
 }
 
 func (d *Decision) simulated(node string, gpus []string) bool {

@@ -25,8 +25,11 @@ func Independent(req *roostv1.SubmitRequest) bool {
 	return len(req.After) == 0 && !slices.ContainsFunc(req.Specs, func(s *roostv1.JobSpec) bool { return s.Terms.GetReservation() != 0 })
 }
 
-// Submit queues jobs of a class. The request has passed admission.
+// Submit queues jobs of a class, or grid jobs if the caller came that way. The request has passed admission.
 func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *roostv1.SubmitRequest, past Past) error {
+	if caller.Grid {
+		class = roostv1.JobClass_JOB_CLASS_GRID
+	}
 	if err := d.runsJobsOf(caller.Name); err != nil {
 		return err
 	}

@@ -25,6 +25,11 @@ func (s *State) Node(name string) *logv1.Node {
 	return nil
 }
 
+// Domain returns what names the file system of a member. Those that agree on it share their files.
+func (s *State) Domain(member string) string {
+	return s.Node(member).GetMachine().GetLabels()["filesystem_domain"]
+}
+
 // AttemptsOn lists the jobs that run on a node, oldest first, and then those that deliver their outputs.
 func (s *State) AttemptsOn(name string) (running []*logv1.Block) {
 	if n := s.nodes[name]; n != nil {

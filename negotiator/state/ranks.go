@@ -69,16 +69,19 @@ func Where(a *logv1.Attempt) string {
 	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
 }
 
-// ResolveRank returns what one rank of a running job runs with.
+// ResolveRank returns what one rank of a job's attempt runs with. Its staging mode is always, or unset.
 func (sub *Submission) ResolveRank(b *logv1.Block, rank int) *roostv1.Launch {
-	g := b.Status.Attempt.Gang
-	if g == nil {
-		return sub.Resolve(b.First, b.Status.Attempts)
+	l := sub.Launch(b.First)
+	if g := b.Status.Attempt.Gang; g != nil {
+		l = launch.ForRank(l, launch.Rank{
+			Number: rank, Nodes: len(g.Ranks), GPUs: b.Terms.Gpus, MasterAddr: g.MasterAddr, MasterPort: g.MasterPort,
+		})
 	}
-	own := launch.ForRank(sub.Launch(b.First), launch.Rank{
-		Number: rank, Nodes: len(g.Ranks), GPUs: b.Terms.Gpus, MasterAddr: g.MasterAddr, MasterPort: g.MasterPort,
-	})
-	return launch.Resolve(own, sub.Environment, sub.Cluster, b.First, b.Status.Attempts)
+	l = launch.Resolve(l, sub.Environment, sub.Cluster, b.First, b.Status.Attempts)
+	if l.StagingMode = roostv1.StagingMode_STAGING_MODE_ALWAYS; !b.Status.Attempt.Staged {
+		l.StagingMode, l.Staging = roostv1.StagingMode_STAGING_MODE_UNSPECIFIED, nil
+	}
+	return l
 }
 
 // inside returns all that a rank takes from a reservation.
