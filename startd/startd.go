@@ -144,11 +144,14 @@ func discover(ctx context.Context, c Config, patience time.Duration) (*roostv1.M
 	if os.Geteuid() != 0 {
 		m.OnlyUser = asuser.Self()
 	}
+	machine.Describe(m, cmp.Or(c.Scratch, c.Dir))
+	driver := gpu.SimulatedDriver
 	if c.FakeGPUs > 0 {
 		m.Gpus = gpu.Simulated(c.Name, c.FakeGPUs)
-		return m, nil
+	} else {
+		m.Gpus, driver, m.Notes = gpu.Discover(ctx, patience)
 	}
-	m.Gpus, m.Notes = gpu.Discover(ctx, patience)
+	m.DriverVersion, m.CudaVersion = driver.Version, driver.CUDA
 	return m, context.Cause(ctx)
 }
 

@@ -85,6 +85,22 @@ int nvmlDeviceGetMemoryInfo(device_t d, memory_t *memory) {
   return status;
 }
 
+int nvmlDeviceGetCudaComputeCapability(device_t d, int *major, int *minor) {
+  *major = 9;
+  *minor = 0;
+  return fault("capability", index_of(d));
+}
+
+int nvmlSystemGetDriverVersion(char *version, unsigned size) {
+  snprintf(version, size, "560.35.03");
+  return SUCCESS;
+}
+
+int nvmlSystemGetCudaDriverVersion(int *version) {
+  *version = 12060;
+  return SUCCESS;
+}
+
 typedef struct { unsigned gpu, memory; } utilization_t;
 
 // The load is read afresh each time: a percentage, or a negated error. Without a file it is 0.

@@ -22,18 +22,28 @@ import (
 // maxHangs bounds the wait for a driver that hangs on every device.
 const maxHangs = 2
 
+// Driver is NVIDIA's, as in a Machine.
+type Driver struct {
+	Version string
+	CUDA    uint32
+}
+
+// SimulatedDriver goes with Simulated.
+var SimulatedDriver = Driver{Version: "550.0", CUDA: 12040}
+
 // Simulated makes up GPUs whose UUIDs depend only on the node's name.
 func Simulated(node string, count int) []*roostv1.Gpu {
 	gpus := make([]*roostv1.Gpu, count)
 	for i := range gpus {
 		h := sha256.Sum256(fmt.Appendf(nil, "%s/%d", node, i))
 		gpus[i] = &roostv1.Gpu{
-			Uuid:      fmt.Sprintf("GPU-%x-%x-%x-%x-%x", h[:4], h[4:6], h[6:8], h[8:10], h[10:16]),
-			Index:     uint32(i),
-			Model:     "Simulated GPU",
-			MemoryMib: 80 << 10,
-			Simulated: true,
-			Healthy:   true,
+			Uuid:       fmt.Sprintf("GPU-%x-%x-%x-%x-%x", h[:4], h[4:6], h[6:8], h[8:10], h[10:16]),
+			Index:      uint32(i),
+			Model:      "Simulated GPU",
+			MemoryMib:  80 << 10,
+			Capability: "8.0",
+			Simulated:  true,
+			Healthy:    true,
 		}
 	}
 	return gpus
@@ -41,7 +51,7 @@ func Simulated(node string, count int) []*roostv1.Gpu {
 
 // Discover returns the GPUs that answer, and notes on whatever does not. The driver is given
 // patience to start, and again for each device.
-func Discover(ctx context.Context, patience time.Duration) (gpus []*roostv1.Gpu, notes []string) {
+func Discover(ctx context.Context, patience time.Duration) (gpus []*roostv1.Gpu, driver Driver, notes []string) {
 	var devices []answer
 	for hangs, count := 0, -1; count < 0 || len(devices) < count; {
 		var answers []answer
@@ -54,13 +64,13 @@ func Discover(ctx context.Context, patience time.Duration) (gpus []*roostv1.Gpu,
 		}
 		if len(answers) == 0 {
 			if count < 0 {
-				return nil, []string{"no GPUs: " + err.Error()}
+				return nil, driver, []string{"no GPUs: " + err.Error()}
 			}
 			notes = append(notes, fmt.Sprintf("GPUs from %d on are left out: %v", len(devices), err))
 			devices = append(devices, make([]answer, count-len(devices))...)
 			break
 		}
-		count, devices = answers[0].Count, append(devices, answers[1:]...)
+		count, driver, devices = answers[0].Count, answers[0].Driver, append(devices, answers[1:]...)
 		if len(devices) < count { // the probe fell at this device; a new one takes the rest
 			devices = append(devices, answer{Error: err.Error()})
 			if errors.Is(err, errHung) {
@@ -69,7 +79,7 @@ func Discover(ctx context.Context, patience time.Duration) (gpus []*roostv1.Gpu,
 		}
 	}
 	if len(devices) == 0 {
-		return nil, []string{"no GPUs: the NVIDIA driver reports none"}
+		return nil, driver, []string{"no GPUs: the NVIDIA driver reports none"}
 	}
 	// CUDA is told to count in PCI order. NVML's order is that in practice, but is not promised.
 	if !slices.ContainsFunc(devices, func(d answer) bool { return d.PCI == "" }) {
@@ -79,10 +89,10 @@ func Discover(ctx context.Context, patience time.Duration) (gpus []*roostv1.Gpu,
 		if d.Error != "" {
 			notes = append(notes, fmt.Sprintf("GPU %d is left out: %s", i, d.Error))
 		} else if d.UUID != "" {
-			gpus = append(gpus, &roostv1.Gpu{Uuid: d.UUID, Index: uint32(i), Model: d.Model, MemoryMib: d.MemoryMiB, Healthy: true})
+			gpus = append(gpus, &roostv1.Gpu{Uuid: d.UUID, Index: uint32(i), Model: d.Model, MemoryMib: d.MemoryMiB, Capability: d.Capability, Healthy: true})
 		}
 	}
-	return gpus, notes
+	return gpus, driver, notes
 }
 
 var errHung = errors.New("the NVIDIA driver did not answer")

@@ -38,7 +38,7 @@ func TestDiscover(t *testing.T) {
 		{name: "one hangs", faults: "uuid2=hang", indices: []int{0, 1, 3}, note: "GPU 2 is left out: the NVIDIA driver did not answer"},
 		{name: "most hang", faults: "uuid1=hang uuid2=hang uuid3=hang", indices: []int{0}, note: "GPUs from 3 on are left out"},
 		{name: "details unsupported", faults: "memory0=3 pci1=3", indices: []int{0, 1, 2, 3}},
-		{name: "old driver", without: "nvmlDeviceGetName nvmlDeviceGetMemoryInfo nvmlDeviceGetPciInfo_v3", indices: []int{0, 1, 2, 3}},
+		{name: "old driver", without: "nvmlDeviceGetName nvmlDeviceGetMemoryInfo nvmlDeviceGetPciInfo_v3 nvmlDeviceGetCudaComputeCapability nvmlSystemGetDriverVersion nvmlSystemGetCudaDriverVersion", indices: []int{0, 1, 2, 3}},
 		{name: "no error texts", faults: "init=9", without: "nvmlErrorString", note: "NVML error 9"},
 		{name: "no UUIDs", without: "nvmlDeviceGetUUID", note: "lacks nvmlDeviceGetUUID"},
 		{name: "no init", without: "nvmlInit_v2", note: "lacks nvmlInit"},
@@ -52,7 +52,7 @@ func TestDiscover(t *testing.T) {
 				patience = 1500 * time.Millisecond
 			}
 			driver.Install(t, fakenvml.Script{GPUs: 4, Faults: strings.Fields(c.faults)})
-			gpus, notes := Discover(t.Context(), patience)
+			gpus, _, notes := Discover(t.Context(), patience)
 			var indices []int
 			for _, g := range gpus {
 				indices = append(indices, int(g.GetIndex()))
@@ -70,12 +70,12 @@ func TestDiscover(t *testing.T) {
 
 func TestIndicesFollowThePCIBus(t *testing.T) {
 	fakenvml.Build(t).Install(t, fakenvml.Script{GPUs: 2, ReversePCI: true})
-	gpus, notes := Discover(t.Context(), time.Minute)
-	if len(gpus) != 2 {
-		t.Fatalf("got %v, %q", gpus, notes)
+	gpus, driver, notes := Discover(t.Context(), time.Minute)
+	if len(gpus) != 2 || driver != (Driver{Version: "560.35.03", CUDA: 12060}) {
+		t.Fatalf("got %v, %v, %q", gpus, driver, notes)
 	}
 	if g := gpus[0]; g.GetUuid() != fakenvml.UUID(1) || g.GetIndex() != 0 || g.GetModel() != fakenvml.Model ||
-		g.GetMemoryMib() != fakenvml.MemoryMiB || !g.GetHealthy() || g.GetSimulated() {
+		g.GetMemoryMib() != fakenvml.MemoryMiB || g.GetCapability() != "9.0" || !g.GetHealthy() || g.GetSimulated() {
 		t.Errorf("the first GPU is %v", g)
 	}
 }
@@ -84,7 +84,7 @@ func TestNoDriver(t *testing.T) {
 	if _, err := os.Stat("/proc/driver/nvidia"); err == nil {
 		t.Skip("this host has an NVIDIA driver")
 	}
-	gpus, notes := Discover(t.Context(), time.Minute)
+	gpus, _, notes := Discover(t.Context(), time.Minute)
 	if len(gpus) != 0 || len(notes) != 1 || !strings.HasPrefix(notes[0], "no GPUs: the NVIDIA driver") {
 		t.Errorf("got %v, %q", gpus, notes)
 	}

@@ -28,7 +28,7 @@ func probe(first int, send func(answer)) {
 		send(answer{Error: err.Error()})
 		return
 	}
-	send(answer{Count: count})
+	send(answer{Count: count, Driver: driver()})
 	for i := first; i < count; i++ {
 		send(describe(i))
 	}
@@ -61,6 +61,21 @@ func start() (count int, err error) {
 	return count, nil
 }
 
+// driver leaves out what it is not told.
+func driver() (d Driver) {
+	if has("nvmlSystemGetDriverVersion") {
+		if version, ret := nvml.SystemGetDriverVersion(); ret == nvml.SUCCESS {
+			d.Version = version
+		}
+	}
+	if has("nvmlSystemGetCudaDriverVersion") {
+		if version, ret := nvml.SystemGetCudaDriverVersion(); ret == nvml.SUCCESS {
+			d.CUDA = uint32(version)
+		}
+	}
+	return d
+}
+
 func describe(index int) (a answer) {
 	// A detail that the device does not offer, or not to this user, is no fault of the device.
 	check := func(ret nvml.Return) {
@@ -88,6 +103,11 @@ func describe(index int) (a answer) {
 		memory, ret := device.GetMemoryInfo()
 		a.MemoryMiB = memory.Total >> 20
 		check(ret)
+	}
+	if has("nvmlDeviceGetCudaComputeCapability") {
+		if major, minor, ret := device.GetCudaComputeCapability(); ret == nvml.SUCCESS {
+			a.Capability = fmt.Sprintf("%d.%d", major, minor)
+		}
 	}
 	return a
 }

@@ -21,11 +21,14 @@ const answerFD = 3
 // answer is a line from the probe. The first has the count of devices; each further one describes
 // a device, and is sent at once so that a later crash does not lose it.
 type answer struct {
-	Error     string
-	Count     int
-	UUID      string
-	Model     string
-	MemoryMiB uint64
+	Error      string
+	Count      int
+	UUID       string
+	Model      string
+	MemoryMiB  uint64
+	Capability string
+	// Driver comes with Count.
+	Driver Driver
 	// PCI is the device's address, in a form that sorts; empty if unknown.
 	PCI string
 }

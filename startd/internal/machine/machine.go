@@ -1,4 +1,5 @@
-// Package machine measures the CPUs and memory that this process and its children may use.
+// Package machine describes this machine, and measures the CPUs and memory that this process and its
+// children may use.
 package machine
 
 import (

@@ -28,6 +28,7 @@ type attempt struct {
 	begun     bool
 	failure   *spawn.Failure
 	exit      *syscall.WaitStatus // the leader's, once reaped
+	usage     *nodev1.Usage       // likewise
 
 	stopSignal       syscall.Signal
 	grace            time.Duration
@@ -70,7 +71,7 @@ func (a *attempt) result() *nodev1.Result {
 	if a.failure != nil {
 		return failed(a.failure)
 	}
-	r := &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_EXITED}
+	r := &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_EXITED, Usage: a.usage}
 	if a.signalled() {
 		r.Outcome = a.stopped
 	}

@@ -46,7 +46,8 @@ func (s *starter) patrol() {
 func (s *starter) reap() {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		var usage syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, &usage)
 		if errors.Is(err, syscall.EINTR) {
 			continue
 		} else if pid <= 0 {
@@ -61,6 +62,7 @@ func (s *starter) reap() {
 		delete(s.orphans, pid)
 		if a := s.leaders[pid]; a != nil && a.exit == nil {
 			a.exit, s.ending[a] = &status, true
+			a.usage = &nodev1.Usage{UserCpuTime: usage.Utime.Nano(), SystemCpuTime: usage.Stime.Nano(), PeakMemoryKib: uint64(usage.Maxrss)}
 		}
 	}
 }

@@ -10,7 +10,8 @@
 package logv1
 
 import (
-	v11 "github.com/roost-sched/roost/proto/roost/node/v1"
+	v11 "github.com/roost-sched/roost/proto/roost/joblog/v1"
+	v12 "github.com/roost-sched/roost/proto/roost/node/v1"
 	v1 "github.com/roost-sched/roost/proto/roost/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
@@ -115,10 +116,14 @@ type Entry struct {
 	Submit       *Submit           `protobuf:"bytes,9,opt,name=submit" json:"submit,omitempty"`
 	// In the order of their ids. Each lies within one block of the queue, and replaces that part.
 	// Unset terms stay as they are.
-	Jobs          []*Block    `protobuf:"bytes,10,rep,name=jobs" json:"jobs,omitempty"`
-	Prune         *Prune      `protobuf:"bytes,11,opt,name=prune" json:"prune,omitempty"`
-	Events        []*v1.Event `protobuf:"bytes,12,rep,name=events" json:"events,omitempty"`
-	Trust         *Trust      `protobuf:"bytes,13,opt,name=trust" json:"trust,omitempty"`
+	Jobs   []*Block    `protobuf:"bytes,10,rep,name=jobs" json:"jobs,omitempty"`
+	Prune  *Prune      `protobuf:"bytes,11,opt,name=prune" json:"prune,omitempty"`
+	Events []*v1.Event `protobuf:"bytes,12,rep,name=events" json:"events,omitempty"`
+	Trust  *Trust      `protobuf:"bytes,13,opt,name=trust" json:"trust,omitempty"`
+	// Ended jobs that are no longer kept. Each lies within one kept block, and has only its ids.
+	Dismissed     []*Block            `protobuf:"bytes,20,rep,name=dismissed" json:"dismissed,omitempty"`
+	JobLog        []*v11.Event        `protobuf:"bytes,21,rep,name=job_log,json=jobLog" json:"job_log,omitempty"`
+	JobLogWritten *v11.WrittenRequest `protobuf:"bytes,22,opt,name=job_log_written,json=jobLogWritten" json:"job_log_written,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +245,27 @@ func (x *Entry) GetEvents() []*v1.Event {
 func (x *Entry) GetTrust() *Trust {
 	if x != nil {
 		return x.Trust
+	}
+	return nil
+}
+
+func (x *Entry) GetDismissed() []*Block {
+	if x != nil {
+		return x.Dismissed
+	}
+	return nil
+}
+
+func (x *Entry) GetJobLog() []*v11.Event {
+	if x != nil {
+		return x.JobLog
+	}
+	return nil
+}
+
+func (x *Entry) GetJobLogWritten() *v11.WrittenRequest {
+	if x != nil {
+		return x.JobLogWritten
 	}
 	return nil
 }
@@ -1196,8 +1222,10 @@ type Status struct {
 	Career     *v1.Career `protobuf:"bytes,19,opt,name=career" json:"career,omitempty"`
 	// When it was last held or requeued.
 	ParkedAt int64 `protobuf:"varint,20,opt,name=parked_at,json=parkedAt" json:"parked_at,omitempty"`
-	// It has ended, and its leave_in_queue is true.
-	Kept          bool `protobuf:"varint,21,opt,name=kept" json:"kept,omitempty"`
+	// It has ended, and its leave_in_queue is true. Never set in the history.
+	Kept bool `protobuf:"varint,21,opt,name=kept" json:"kept,omitempty"`
+	// It was removed again while it was stopping, so it is not to be kept.
+	Dismissed     bool `protobuf:"varint,22,opt,name=dismissed" json:"dismissed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1379,6 +1407,13 @@ func (x *Status) GetKept() bool {
 	return false
 }
 
+func (x *Status) GetDismissed() bool {
+	if x != nil {
+		return x.Dismissed
+	}
+	return false
+}
+
 type Attempt struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
@@ -1408,7 +1443,9 @@ type Attempt struct {
 	// Its processes are gone and its outputs are on their way, so it holds no part of the node.
 	Delivering bool `protobuf:"varint,20,opt,name=delivering" json:"delivering,omitempty"`
 	// It runs in a scratch directory by the rules of its launch's staging.
-	Staged        bool `protobuf:"varint,21,opt,name=staged" json:"staged,omitempty"`
+	Staged bool `protobuf:"varint,21,opt,name=staged" json:"staged,omitempty"`
+	// What each $$() of its launch stands for, by its whole text.
+	NodeValues    map[string]string `protobuf:"bytes,30,rep,name=node_values,json=nodeValues" json:"node_values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1569,6 +1606,13 @@ func (x *Attempt) GetStaged() bool {
 	return false
 }
 
+func (x *Attempt) GetNodeValues() map[string]string {
+	if x != nil {
+		return x.NodeValues
+	}
+	return nil
+}
+
 // Gang is an attempt on several nodes. They all know it by the same id, and share its stop.
 type Gang struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1578,7 +1622,7 @@ type Gang struct {
 	MasterPort uint32 `protobuf:"varint,3,opt,name=master_port,json=masterPort" json:"master_port,omitempty"`
 	// The result that decides what becomes of the job once all ranks are gone, and whose it is. Unset
 	// while none has done other than exit with 0.
-	Verdict       *v11.Result `protobuf:"bytes,4,opt,name=verdict" json:"verdict,omitempty"`
+	Verdict       *v12.Result `protobuf:"bytes,4,opt,name=verdict" json:"verdict,omitempty"`
 	VerdictRank   uint32      `protobuf:"varint,5,opt,name=verdict_rank,json=verdictRank" json:"verdict_rank,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1635,7 +1679,7 @@ func (x *Gang) GetMasterPort() uint32 {
 	return 0
 }
 
-func (x *Gang) GetVerdict() *v11.Result {
+func (x *Gang) GetVerdict() *v12.Result {
 	if x != nil {
 		return x.Verdict
 	}
@@ -2319,6 +2363,11 @@ type State struct {
 	Receipts        []*Receipt             `protobuf:"bytes,15,rep,name=receipts" json:"receipts,omitempty"`
 	Events          []*v1.Event            `protobuf:"bytes,16,rep,name=events" json:"events,omitempty"`
 	Trust           *Trust                 `protobuf:"bytes,17,opt,name=trust" json:"trust,omitempty"`
+	// The ended jobs that are kept, with their submissions.
+	KeptSubmissions []*Submission `protobuf:"bytes,20,rep,name=kept_submissions,json=keptSubmissions" json:"kept_submissions,omitempty"`
+	KeptBlocks      []*Block      `protobuf:"bytes,21,rep,name=kept_blocks,json=keptBlocks" json:"kept_blocks,omitempty"`
+	JobLog          []*v11.Event  `protobuf:"bytes,22,rep,name=job_log,json=jobLog" json:"job_log,omitempty"`
+	LastJobLog      uint64        `protobuf:"varint,23,opt,name=last_job_log,json=lastJobLog" json:"last_job_log,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -2472,6 +2521,34 @@ func (x *State) GetTrust() *Trust {
 	return nil
 }
 
+func (x *State) GetKeptSubmissions() []*Submission {
+	if x != nil {
+		return x.KeptSubmissions
+	}
+	return nil
+}
+
+func (x *State) GetKeptBlocks() []*Block {
+	if x != nil {
+		return x.KeptBlocks
+	}
+	return nil
+}
+
+func (x *State) GetJobLog() []*v11.Event {
+	if x != nil {
+		return x.JobLog
+	}
+	return nil
+}
+
+func (x *State) GetLastJobLog() uint64 {
+	if x != nil {
+		return x.LastJobLog
+	}
+	return 0
+}
+
 // HistoryRecord is one key of the history file.
 type HistoryRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2537,7 +2614,7 @@ var File_roost_log_v1_log_proto protoreflect.FileDescriptor
 
 const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
-	"\x16roost/log/v1/log.proto\x12\froost.log.v1\x1a\x18roost/node/v1/node.proto\x1a\x14roost/v1/admin.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\x1a\x1aroost/v1/reservation.proto\"\xa2\x04\n" +
+	"\x16roost/log/v1/log.proto\x12\froost.log.v1\x1a\x1croost/joblog/v1/joblog.proto\x1a\x18roost/node/v1/node.proto\x1a\x14roost/v1/admin.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\x1a\x1aroost/v1/reservation.proto\"\xcf\x05\n" +
 	"\x05Entry\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12/\n" +
@@ -2552,7 +2629,10 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	" \x03(\v2\x13.roost.log.v1.BlockR\x04jobs\x12)\n" +
 	"\x05prune\x18\v \x01(\v2\x13.roost.log.v1.PruneR\x05prune\x12'\n" +
 	"\x06events\x18\f \x03(\v2\x0f.roost.v1.EventR\x06events\x12)\n" +
-	"\x05trust\x18\r \x01(\v2\x13.roost.log.v1.TrustR\x05trust\"Y\n" +
+	"\x05trust\x18\r \x01(\v2\x13.roost.log.v1.TrustR\x05trust\x121\n" +
+	"\tdismissed\x18\x14 \x03(\v2\x13.roost.log.v1.BlockR\tdismissed\x12/\n" +
+	"\ajob_log\x18\x15 \x03(\v2\x16.roost.joblog.v1.EventR\x06jobLog\x12G\n" +
+	"\x0fjob_log_written\x18\x16 \x01(\v2\x1f.roost.joblog.v1.WrittenRequestR\rjobLogWritten\"Y\n" +
 	"\aReceipt\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x14\n" +
@@ -2628,7 +2708,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x05terms\x18\x04 \x01(\v2\x0f.roost.v1.TermsR\x05terms\x12,\n" +
 	"\x06status\x18\x05 \x01(\v2\x14.roost.log.v1.StatusR\x06status\x12\x1f\n" +
 	"\vended_index\x18\x06 \x01(\x04R\n" +
-	"endedIndex\"\x97\x05\n" +
+	"endedIndex\"\xb5\x05\n" +
 	"\x06Status\x12(\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x12.roost.v1.JobStateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12%\n" +
@@ -2654,7 +2734,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"releaseDue\x12(\n" +
 	"\x06career\x18\x13 \x01(\v2\x10.roost.v1.CareerR\x06career\x12\x1b\n" +
 	"\tparked_at\x18\x14 \x01(\x03R\bparkedAt\x12\x12\n" +
-	"\x04kept\x18\x15 \x01(\bR\x04kept\"\xa8\x04\n" +
+	"\x04kept\x18\x15 \x01(\bR\x04kept\x12\x1c\n" +
+	"\tdismissed\x18\x16 \x01(\bR\tdismissed\"\xaf\x05\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1d\n" +
@@ -2679,7 +2760,12 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
 	"delivering\x18\x14 \x01(\bR\n" +
 	"delivering\x12\x16\n" +
-	"\x06staged\x18\x15 \x01(\bR\x06staged\"\xc6\x01\n" +
+	"\x06staged\x18\x15 \x01(\bR\x06staged\x12F\n" +
+	"\vnode_values\x18\x1e \x03(\v2%.roost.log.v1.Attempt.NodeValuesEntryR\n" +
+	"nodeValues\x1a=\n" +
+	"\x0fNodeValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc6\x01\n" +
 	"\x04Gang\x12(\n" +
 	"\x05ranks\x18\x01 \x03(\v2\x12.roost.log.v1.RankR\x05ranks\x12\x1f\n" +
 	"\vmaster_addr\x18\x02 \x01(\tR\n" +
@@ -2753,7 +2839,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x04held\x18\x04 \x01(\x03R\x04held\x12\x19\n" +
 	"\blast_run\x18\x05 \x01(\x03R\alastRun\x12&\n" +
 	"\x0frun_before_last\x18\x06 \x01(\x03R\rrunBeforeLast\x12\x1b\n" +
-	"\tserved_at\x18\a \x01(\x03R\bservedAt\"\xf4\x05\n" +
+	"\tserved_at\x18\a \x01(\x03R\bservedAt\"\xc2\a\n" +
 	"\x05State\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12&\n" +
@@ -2772,7 +2858,13 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\baccounts\x18\x0e \x03(\v2\x15.roost.log.v1.AccountR\baccounts\x121\n" +
 	"\breceipts\x18\x0f \x03(\v2\x15.roost.log.v1.ReceiptR\breceipts\x12'\n" +
 	"\x06events\x18\x10 \x03(\v2\x0f.roost.v1.EventR\x06events\x12)\n" +
-	"\x05trust\x18\x11 \x01(\v2\x13.roost.log.v1.TrustR\x05trust\"O\n" +
+	"\x05trust\x18\x11 \x01(\v2\x13.roost.log.v1.TrustR\x05trust\x12C\n" +
+	"\x10kept_submissions\x18\x14 \x03(\v2\x18.roost.log.v1.SubmissionR\x0fkeptSubmissions\x124\n" +
+	"\vkept_blocks\x18\x15 \x03(\v2\x13.roost.log.v1.BlockR\n" +
+	"keptBlocks\x12/\n" +
+	"\ajob_log\x18\x16 \x03(\v2\x16.roost.joblog.v1.EventR\x06jobLog\x12 \n" +
+	"\flast_job_log\x18\x17 \x01(\x04R\n" +
+	"lastJobLog\"O\n" +
 	"\rHistoryRecord\x12\x16\n" +
 	"\x06bucket\x18\x01 \x01(\tR\x06bucket\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x14\n" +
@@ -2803,105 +2895,115 @@ func file_roost_log_v1_log_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_log_v1_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_roost_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_roost_log_v1_log_proto_goTypes = []any{
-	(Cause)(0),               // 0: roost.log.v1.Cause
-	(*Entry)(nil),            // 1: roost.log.v1.Entry
-	(*Receipt)(nil),          // 2: roost.log.v1.Receipt
-	(*Pool)(nil),             // 3: roost.log.v1.Pool
-	(*Node)(nil),             // 4: roost.log.v1.Node
-	(*Trust)(nil),            // 5: roost.log.v1.Trust
-	(*Authority)(nil),        // 6: roost.log.v1.Authority
-	(*Member)(nil),           // 7: roost.log.v1.Member
-	(*Invitation)(nil),       // 8: roost.log.v1.Invitation
-	(*Submit)(nil),           // 9: roost.log.v1.Submit
-	(*Submission)(nil),       // 10: roost.log.v1.Submission
-	(*Launches)(nil),         // 11: roost.log.v1.Launches
-	(*Environment)(nil),      // 12: roost.log.v1.Environment
-	(*Block)(nil),            // 13: roost.log.v1.Block
-	(*Status)(nil),           // 14: roost.log.v1.Status
-	(*Attempt)(nil),          // 15: roost.log.v1.Attempt
-	(*Gang)(nil),             // 16: roost.log.v1.Gang
-	(*Rank)(nil),             // 17: roost.log.v1.Rank
-	(*Stop)(nil),             // 18: roost.log.v1.Stop
-	(*Reservation)(nil),      // 19: roost.log.v1.Reservation
-	(*Series)(nil),           // 20: roost.log.v1.Series
-	(*Prune)(nil),            // 21: roost.log.v1.Prune
-	(*Account)(nil),          // 22: roost.log.v1.Account
-	(*State)(nil),            // 23: roost.log.v1.State
-	(*HistoryRecord)(nil),    // 24: roost.log.v1.HistoryRecord
-	(*v1.PolicyVersion)(nil), // 25: roost.v1.PolicyVersion
-	(*v1.Event)(nil),         // 26: roost.v1.Event
-	(*v1.Machine)(nil),       // 27: roost.v1.Machine
-	(*v1.Token)(nil),         // 28: roost.v1.Token
-	(*v1.AuditRecord)(nil),   // 29: roost.v1.AuditRecord
-	(v1.Role)(0),             // 30: roost.v1.Role
-	(v1.JobClass)(0),         // 31: roost.v1.JobClass
-	(*v1.JobRef)(nil),        // 32: roost.v1.JobRef
-	(*v1.Launch)(nil),        // 33: roost.v1.Launch
-	(*v1.Terms)(nil),         // 34: roost.v1.Terms
-	(v1.JobState)(0),         // 35: roost.v1.JobState
-	(*v1.Career)(nil),        // 36: roost.v1.Career
-	(*v11.Result)(nil),       // 37: roost.node.v1.Result
-	(v1.ReservationState)(0), // 38: roost.v1.ReservationState
-	(*v1.Caller)(nil),        // 39: roost.v1.Caller
+	(Cause)(0),                 // 0: roost.log.v1.Cause
+	(*Entry)(nil),              // 1: roost.log.v1.Entry
+	(*Receipt)(nil),            // 2: roost.log.v1.Receipt
+	(*Pool)(nil),               // 3: roost.log.v1.Pool
+	(*Node)(nil),               // 4: roost.log.v1.Node
+	(*Trust)(nil),              // 5: roost.log.v1.Trust
+	(*Authority)(nil),          // 6: roost.log.v1.Authority
+	(*Member)(nil),             // 7: roost.log.v1.Member
+	(*Invitation)(nil),         // 8: roost.log.v1.Invitation
+	(*Submit)(nil),             // 9: roost.log.v1.Submit
+	(*Submission)(nil),         // 10: roost.log.v1.Submission
+	(*Launches)(nil),           // 11: roost.log.v1.Launches
+	(*Environment)(nil),        // 12: roost.log.v1.Environment
+	(*Block)(nil),              // 13: roost.log.v1.Block
+	(*Status)(nil),             // 14: roost.log.v1.Status
+	(*Attempt)(nil),            // 15: roost.log.v1.Attempt
+	(*Gang)(nil),               // 16: roost.log.v1.Gang
+	(*Rank)(nil),               // 17: roost.log.v1.Rank
+	(*Stop)(nil),               // 18: roost.log.v1.Stop
+	(*Reservation)(nil),        // 19: roost.log.v1.Reservation
+	(*Series)(nil),             // 20: roost.log.v1.Series
+	(*Prune)(nil),              // 21: roost.log.v1.Prune
+	(*Account)(nil),            // 22: roost.log.v1.Account
+	(*State)(nil),              // 23: roost.log.v1.State
+	(*HistoryRecord)(nil),      // 24: roost.log.v1.HistoryRecord
+	nil,                        // 25: roost.log.v1.Attempt.NodeValuesEntry
+	(*v1.PolicyVersion)(nil),   // 26: roost.v1.PolicyVersion
+	(*v1.Event)(nil),           // 27: roost.v1.Event
+	(*v11.Event)(nil),          // 28: roost.joblog.v1.Event
+	(*v11.WrittenRequest)(nil), // 29: roost.joblog.v1.WrittenRequest
+	(*v1.Machine)(nil),         // 30: roost.v1.Machine
+	(*v1.Token)(nil),           // 31: roost.v1.Token
+	(*v1.AuditRecord)(nil),     // 32: roost.v1.AuditRecord
+	(v1.Role)(0),               // 33: roost.v1.Role
+	(v1.JobClass)(0),           // 34: roost.v1.JobClass
+	(*v1.JobRef)(nil),          // 35: roost.v1.JobRef
+	(*v1.Launch)(nil),          // 36: roost.v1.Launch
+	(*v1.Terms)(nil),           // 37: roost.v1.Terms
+	(v1.JobState)(0),           // 38: roost.v1.JobState
+	(*v1.Career)(nil),          // 39: roost.v1.Career
+	(*v12.Result)(nil),         // 40: roost.node.v1.Result
+	(v1.ReservationState)(0),   // 41: roost.v1.ReservationState
+	(*v1.Caller)(nil),          // 42: roost.v1.Caller
 }
 var file_roost_log_v1_log_proto_depIdxs = []int32{
 	2,  // 0: roost.log.v1.Entry.receipt:type_name -> roost.log.v1.Receipt
 	3,  // 1: roost.log.v1.Entry.pool:type_name -> roost.log.v1.Pool
-	25, // 2: roost.log.v1.Entry.policy:type_name -> roost.v1.PolicyVersion
+	26, // 2: roost.log.v1.Entry.policy:type_name -> roost.v1.PolicyVersion
 	4,  // 3: roost.log.v1.Entry.nodes:type_name -> roost.log.v1.Node
 	20, // 4: roost.log.v1.Entry.series:type_name -> roost.log.v1.Series
 	19, // 5: roost.log.v1.Entry.reservations:type_name -> roost.log.v1.Reservation
 	9,  // 6: roost.log.v1.Entry.submit:type_name -> roost.log.v1.Submit
 	13, // 7: roost.log.v1.Entry.jobs:type_name -> roost.log.v1.Block
 	21, // 8: roost.log.v1.Entry.prune:type_name -> roost.log.v1.Prune
-	26, // 9: roost.log.v1.Entry.events:type_name -> roost.v1.Event
+	27, // 9: roost.log.v1.Entry.events:type_name -> roost.v1.Event
 	5,  // 10: roost.log.v1.Entry.trust:type_name -> roost.log.v1.Trust
-	27, // 11: roost.log.v1.Node.machine:type_name -> roost.v1.Machine
-	6,  // 12: roost.log.v1.Trust.authority:type_name -> roost.log.v1.Authority
-	7,  // 13: roost.log.v1.Trust.members:type_name -> roost.log.v1.Member
-	8,  // 14: roost.log.v1.Trust.invitations:type_name -> roost.log.v1.Invitation
-	28, // 15: roost.log.v1.Trust.tokens:type_name -> roost.v1.Token
-	29, // 16: roost.log.v1.Trust.audit:type_name -> roost.v1.AuditRecord
-	30, // 17: roost.log.v1.Member.role:type_name -> roost.v1.Role
-	30, // 18: roost.log.v1.Invitation.role:type_name -> roost.v1.Role
-	10, // 19: roost.log.v1.Submit.submission:type_name -> roost.log.v1.Submission
-	13, // 20: roost.log.v1.Submit.blocks:type_name -> roost.log.v1.Block
-	31, // 21: roost.log.v1.Submission.class:type_name -> roost.v1.JobClass
-	11, // 22: roost.log.v1.Submission.launches:type_name -> roost.log.v1.Launches
-	32, // 23: roost.log.v1.Submission.after:type_name -> roost.v1.JobRef
-	32, // 24: roost.log.v1.Submission.broken_by:type_name -> roost.v1.JobRef
-	33, // 25: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
-	34, // 26: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
-	14, // 27: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
-	35, // 28: roost.log.v1.Status.state:type_name -> roost.v1.JobState
-	15, // 29: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
-	36, // 30: roost.log.v1.Status.career:type_name -> roost.v1.Career
-	18, // 31: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
-	16, // 32: roost.log.v1.Attempt.gang:type_name -> roost.log.v1.Gang
-	17, // 33: roost.log.v1.Gang.ranks:type_name -> roost.log.v1.Rank
-	37, // 34: roost.log.v1.Gang.verdict:type_name -> roost.node.v1.Result
-	0,  // 35: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
-	38, // 36: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
-	39, // 37: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
-	3,  // 38: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
-	25, // 39: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
-	4,  // 40: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
-	20, // 41: roost.log.v1.State.series:type_name -> roost.log.v1.Series
-	19, // 42: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
-	12, // 43: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
-	10, // 44: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
-	13, // 45: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
-	22, // 46: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
-	2,  // 47: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
-	26, // 48: roost.log.v1.State.events:type_name -> roost.v1.Event
-	5,  // 49: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
-	50, // [50:50] is the sub-list for method output_type
-	50, // [50:50] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	13, // 11: roost.log.v1.Entry.dismissed:type_name -> roost.log.v1.Block
+	28, // 12: roost.log.v1.Entry.job_log:type_name -> roost.joblog.v1.Event
+	29, // 13: roost.log.v1.Entry.job_log_written:type_name -> roost.joblog.v1.WrittenRequest
+	30, // 14: roost.log.v1.Node.machine:type_name -> roost.v1.Machine
+	6,  // 15: roost.log.v1.Trust.authority:type_name -> roost.log.v1.Authority
+	7,  // 16: roost.log.v1.Trust.members:type_name -> roost.log.v1.Member
+	8,  // 17: roost.log.v1.Trust.invitations:type_name -> roost.log.v1.Invitation
+	31, // 18: roost.log.v1.Trust.tokens:type_name -> roost.v1.Token
+	32, // 19: roost.log.v1.Trust.audit:type_name -> roost.v1.AuditRecord
+	33, // 20: roost.log.v1.Member.role:type_name -> roost.v1.Role
+	33, // 21: roost.log.v1.Invitation.role:type_name -> roost.v1.Role
+	10, // 22: roost.log.v1.Submit.submission:type_name -> roost.log.v1.Submission
+	13, // 23: roost.log.v1.Submit.blocks:type_name -> roost.log.v1.Block
+	34, // 24: roost.log.v1.Submission.class:type_name -> roost.v1.JobClass
+	11, // 25: roost.log.v1.Submission.launches:type_name -> roost.log.v1.Launches
+	35, // 26: roost.log.v1.Submission.after:type_name -> roost.v1.JobRef
+	35, // 27: roost.log.v1.Submission.broken_by:type_name -> roost.v1.JobRef
+	36, // 28: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
+	37, // 29: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
+	14, // 30: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
+	38, // 31: roost.log.v1.Status.state:type_name -> roost.v1.JobState
+	15, // 32: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
+	39, // 33: roost.log.v1.Status.career:type_name -> roost.v1.Career
+	18, // 34: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
+	16, // 35: roost.log.v1.Attempt.gang:type_name -> roost.log.v1.Gang
+	25, // 36: roost.log.v1.Attempt.node_values:type_name -> roost.log.v1.Attempt.NodeValuesEntry
+	17, // 37: roost.log.v1.Gang.ranks:type_name -> roost.log.v1.Rank
+	40, // 38: roost.log.v1.Gang.verdict:type_name -> roost.node.v1.Result
+	0,  // 39: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
+	41, // 40: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
+	42, // 41: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
+	3,  // 42: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
+	26, // 43: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
+	4,  // 44: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
+	20, // 45: roost.log.v1.State.series:type_name -> roost.log.v1.Series
+	19, // 46: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
+	12, // 47: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
+	10, // 48: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
+	13, // 49: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
+	22, // 50: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
+	2,  // 51: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
+	27, // 52: roost.log.v1.State.events:type_name -> roost.v1.Event
+	5,  // 53: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
+	10, // 54: roost.log.v1.State.kept_submissions:type_name -> roost.log.v1.Submission
+	13, // 55: roost.log.v1.State.kept_blocks:type_name -> roost.log.v1.Block
+	28, // 56: roost.log.v1.State.job_log:type_name -> roost.joblog.v1.Event
+	57, // [57:57] is the sub-list for method output_type
+	57, // [57:57] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_roost_log_v1_log_proto_init() }
@@ -2915,7 +3017,7 @@ func file_roost_log_v1_log_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_log_v1_log_proto_rawDesc), len(file_roost_log_v1_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

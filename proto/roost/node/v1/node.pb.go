@@ -1200,7 +1200,8 @@ type Result struct {
 	// How long before this message was sent the attempt ended.
 	Age *durationpb.Duration `protobuf:"bytes,7,opt,name=age" json:"age,omitempty"`
 	// It exited, but its outputs were given up.
-	Undelivered   bool `protobuf:"varint,10,opt,name=undelivered" json:"undelivered,omitempty"`
+	Undelivered   bool   `protobuf:"varint,10,opt,name=undelivered" json:"undelivered,omitempty"`
+	Usage         *Usage `protobuf:"bytes,15,opt,name=usage" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1291,6 +1292,76 @@ func (x *Result) GetUndelivered() bool {
 	return false
 }
 
+func (x *Result) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+// Usage is what an attempt's first process used, with the descendants that were waited for.
+type Usage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In nanoseconds.
+	UserCpuTime   int64 `protobuf:"varint,1,opt,name=user_cpu_time,json=userCpuTime" json:"user_cpu_time,omitempty"`
+	SystemCpuTime int64 `protobuf:"varint,2,opt,name=system_cpu_time,json=systemCpuTime" json:"system_cpu_time,omitempty"`
+	// Of the largest process.
+	PeakMemoryKib uint64 `protobuf:"varint,3,opt,name=peak_memory_kib,json=peakMemoryKib" json:"peak_memory_kib,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Usage) GetUserCpuTime() int64 {
+	if x != nil {
+		return x.UserCpuTime
+	}
+	return 0
+}
+
+func (x *Usage) GetSystemCpuTime() int64 {
+	if x != nil {
+		return x.SystemCpuTime
+	}
+	return 0
+}
+
+func (x *Usage) GetPeakMemoryKib() uint64 {
+	if x != nil {
+		return x.PeakMemoryKib
+	}
+	return 0
+}
+
 // ReadOutput orders the node to call SendOutput with a job's output.
 type ReadOutput struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1308,7 +1379,7 @@ type ReadOutput struct {
 
 func (x *ReadOutput) Reset() {
 	*x = ReadOutput{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1320,7 +1391,7 @@ func (x *ReadOutput) String() string {
 func (*ReadOutput) ProtoMessage() {}
 
 func (x *ReadOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1333,7 +1404,7 @@ func (x *ReadOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOutput.ProtoReflect.Descriptor instead.
 func (*ReadOutput) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{16}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReadOutput) GetToken() uint64 {
@@ -1392,7 +1463,7 @@ type SendOutputRequest struct {
 
 func (x *SendOutputRequest) Reset() {
 	*x = SendOutputRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	mi := &file_roost_node_v1_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +1475,7 @@ func (x *SendOutputRequest) String() string {
 func (*SendOutputRequest) ProtoMessage() {}
 
 func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	mi := &file_roost_node_v1_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1488,7 @@ func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputRequest.ProtoReflect.Descriptor instead.
 func (*SendOutputRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{17}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SendOutputRequest) GetMessage() isSendOutputRequest_Message {
@@ -1486,7 +1557,7 @@ type SendOutputResponse struct {
 
 func (x *SendOutputResponse) Reset() {
 	*x = SendOutputResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[18]
+	mi := &file_roost_node_v1_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1498,7 +1569,7 @@ func (x *SendOutputResponse) String() string {
 func (*SendOutputResponse) ProtoMessage() {}
 
 func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[18]
+	mi := &file_roost_node_v1_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1511,7 +1582,7 @@ func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputResponse.ProtoReflect.Descriptor instead.
 func (*SendOutputResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{18}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{19}
 }
 
 // OpenChannel orders the node to call Channel.
@@ -1527,7 +1598,7 @@ type OpenChannel struct {
 
 func (x *OpenChannel) Reset() {
 	*x = OpenChannel{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[19]
+	mi := &file_roost_node_v1_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1610,7 @@ func (x *OpenChannel) String() string {
 func (*OpenChannel) ProtoMessage() {}
 
 func (x *OpenChannel) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[19]
+	mi := &file_roost_node_v1_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1623,7 @@ func (x *OpenChannel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenChannel.ProtoReflect.Descriptor instead.
 func (*OpenChannel) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{19}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *OpenChannel) GetToken() uint64 {
@@ -1590,7 +1661,7 @@ type ChannelRequest struct {
 
 func (x *ChannelRequest) Reset() {
 	*x = ChannelRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[20]
+	mi := &file_roost_node_v1_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1602,7 +1673,7 @@ func (x *ChannelRequest) String() string {
 func (*ChannelRequest) ProtoMessage() {}
 
 func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[20]
+	mi := &file_roost_node_v1_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1615,7 +1686,7 @@ func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelRequest.ProtoReflect.Descriptor instead.
 func (*ChannelRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{20}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ChannelRequest) GetMessage() isChannelRequest_Message {
@@ -1685,7 +1756,7 @@ type ChannelResponse struct {
 
 func (x *ChannelResponse) Reset() {
 	*x = ChannelResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[21]
+	mi := &file_roost_node_v1_node_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1697,7 +1768,7 @@ func (x *ChannelResponse) String() string {
 func (*ChannelResponse) ProtoMessage() {}
 
 func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[21]
+	mi := &file_roost_node_v1_node_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1710,7 +1781,7 @@ func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelResponse.ProtoReflect.Descriptor instead.
 func (*ChannelResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{21}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ChannelResponse) GetInput() *v1.OpenChannelRequest {
@@ -1793,7 +1864,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12'\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.roost.node.v1.StopR\x04stop\"!\n" +
 	"\x03Ack\x12\x1a\n" +
-	"\battempts\x18\x01 \x03(\x04R\battempts\"\x86\x02\n" +
+	"\battempts\x18\x01 \x03(\x04R\battempts\"\xb2\x02\n" +
 	"\x06Result\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x120\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x16.roost.node.v1.OutcomeR\aoutcome\x12\x1b\n" +
@@ -1803,7 +1874,12 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x06detail\x18\x06 \x01(\tR\x06detail\x12+\n" +
 	"\x03age\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03age\x12 \n" +
 	"\vundelivered\x18\n" +
-	" \x01(\bR\vundelivered\"\xca\x01\n" +
+	" \x01(\bR\vundelivered\x12*\n" +
+	"\x05usage\x18\x0f \x01(\v2\x14.roost.node.v1.UsageR\x05usage\"{\n" +
+	"\x05Usage\x12\"\n" +
+	"\ruser_cpu_time\x18\x01 \x01(\x03R\vuserCpuTime\x12&\n" +
+	"\x0fsystem_cpu_time\x18\x02 \x01(\x03R\rsystemCpuTime\x12&\n" +
+	"\x0fpeak_memory_kib\x18\x03 \x01(\x04R\rpeakMemoryKib\"\xca\x01\n" +
 	"\n" +
 	"ReadOutput\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\x04R\x05token\x120\n" +
@@ -1862,7 +1938,7 @@ func file_roost_node_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_node_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_roost_node_v1_node_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: roost.node.v1.Outcome
 	(*SignOffRequest)(nil),         // 1: roost.node.v1.SignOffRequest
@@ -1881,21 +1957,22 @@ var file_roost_node_v1_node_proto_goTypes = []any{
 	(*SetStop)(nil),                // 14: roost.node.v1.SetStop
 	(*Ack)(nil),                    // 15: roost.node.v1.Ack
 	(*Result)(nil),                 // 16: roost.node.v1.Result
-	(*ReadOutput)(nil),             // 17: roost.node.v1.ReadOutput
-	(*SendOutputRequest)(nil),      // 18: roost.node.v1.SendOutputRequest
-	(*SendOutputResponse)(nil),     // 19: roost.node.v1.SendOutputResponse
-	(*OpenChannel)(nil),            // 20: roost.node.v1.OpenChannel
-	(*ChannelRequest)(nil),         // 21: roost.node.v1.ChannelRequest
-	(*ChannelResponse)(nil),        // 22: roost.node.v1.ChannelResponse
-	(*durationpb.Duration)(nil),    // 23: google.protobuf.Duration
-	(*v1.Machine)(nil),             // 24: roost.v1.Machine
-	(*v1.Launch)(nil),              // 25: roost.v1.Launch
-	(*v1.Gpu)(nil),                 // 26: roost.v1.Gpu
-	(*v1.OutputPosition)(nil),      // 27: roost.v1.OutputPosition
-	(*v1.ReadOutputResponse)(nil),  // 28: roost.v1.ReadOutputResponse
-	(*v1.ChannelTarget)(nil),       // 29: roost.v1.ChannelTarget
-	(*v1.OpenChannelResponse)(nil), // 30: roost.v1.OpenChannelResponse
-	(*v1.OpenChannelRequest)(nil),  // 31: roost.v1.OpenChannelRequest
+	(*Usage)(nil),                  // 17: roost.node.v1.Usage
+	(*ReadOutput)(nil),             // 18: roost.node.v1.ReadOutput
+	(*SendOutputRequest)(nil),      // 19: roost.node.v1.SendOutputRequest
+	(*SendOutputResponse)(nil),     // 20: roost.node.v1.SendOutputResponse
+	(*OpenChannel)(nil),            // 21: roost.node.v1.OpenChannel
+	(*ChannelRequest)(nil),         // 22: roost.node.v1.ChannelRequest
+	(*ChannelResponse)(nil),        // 23: roost.node.v1.ChannelResponse
+	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
+	(*v1.Machine)(nil),             // 25: roost.v1.Machine
+	(*v1.Launch)(nil),              // 26: roost.v1.Launch
+	(*v1.Gpu)(nil),                 // 27: roost.v1.Gpu
+	(*v1.OutputPosition)(nil),      // 28: roost.v1.OutputPosition
+	(*v1.ReadOutputResponse)(nil),  // 29: roost.v1.ReadOutputResponse
+	(*v1.ChannelTarget)(nil),       // 30: roost.v1.ChannelTarget
+	(*v1.OpenChannelResponse)(nil), // 31: roost.v1.OpenChannelResponse
+	(*v1.OpenChannelRequest)(nil),  // 32: roost.v1.OpenChannelRequest
 }
 var file_roost_node_v1_node_proto_depIdxs = []int32{
 	16, // 0: roost.node.v1.SignOffRequest.results:type_name -> roost.node.v1.Result
@@ -1903,52 +1980,53 @@ var file_roost_node_v1_node_proto_depIdxs = []int32{
 	16, // 2: roost.node.v1.ConnectRequest.result:type_name -> roost.node.v1.Result
 	6,  // 3: roost.node.v1.ConnectRequest.warning:type_name -> roost.node.v1.Warning
 	4,  // 4: roost.node.v1.ConnectRequest.renew:type_name -> roost.node.v1.Renew
-	23, // 5: roost.node.v1.Lease.length:type_name -> google.protobuf.Duration
-	23, // 6: roost.node.v1.Lease.renew_after:type_name -> google.protobuf.Duration
-	24, // 7: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
+	24, // 5: roost.node.v1.Lease.length:type_name -> google.protobuf.Duration
+	24, // 6: roost.node.v1.Lease.renew_after:type_name -> google.protobuf.Duration
+	25, // 7: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
 	9,  // 8: roost.node.v1.ConnectResponse.welcome:type_name -> roost.node.v1.Welcome
 	11, // 9: roost.node.v1.ConnectResponse.start:type_name -> roost.node.v1.Start
 	14, // 10: roost.node.v1.ConnectResponse.set_stop:type_name -> roost.node.v1.SetStop
 	15, // 11: roost.node.v1.ConnectResponse.ack:type_name -> roost.node.v1.Ack
-	17, // 12: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
-	20, // 13: roost.node.v1.ConnectResponse.open_channel:type_name -> roost.node.v1.OpenChannel
+	18, // 12: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
+	21, // 13: roost.node.v1.ConnectResponse.open_channel:type_name -> roost.node.v1.OpenChannel
 	5,  // 14: roost.node.v1.ConnectResponse.lease:type_name -> roost.node.v1.Lease
-	23, // 15: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
+	24, // 15: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
 	5,  // 16: roost.node.v1.Welcome.lease:type_name -> roost.node.v1.Lease
 	10, // 17: roost.node.v1.Start.attempt:type_name -> roost.node.v1.Attempt
-	25, // 18: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
-	26, // 19: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
-	23, // 20: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
+	26, // 18: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
+	27, // 19: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
+	24, // 20: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
 	12, // 21: roost.node.v1.Start.stop:type_name -> roost.node.v1.Stop
-	23, // 22: roost.node.v1.Start.idle_timeout:type_name -> google.protobuf.Duration
-	23, // 23: roost.node.v1.Start.unattached_timeout:type_name -> google.protobuf.Duration
-	23, // 24: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
-	23, // 25: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
+	24, // 22: roost.node.v1.Start.idle_timeout:type_name -> google.protobuf.Duration
+	24, // 23: roost.node.v1.Start.unattached_timeout:type_name -> google.protobuf.Duration
+	24, // 24: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
+	24, // 25: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
 	13, // 26: roost.node.v1.Stop.warnings:type_name -> roost.node.v1.Notice
-	23, // 27: roost.node.v1.Notice.in:type_name -> google.protobuf.Duration
+	24, // 27: roost.node.v1.Notice.in:type_name -> google.protobuf.Duration
 	12, // 28: roost.node.v1.SetStop.stop:type_name -> roost.node.v1.Stop
 	0,  // 29: roost.node.v1.Result.outcome:type_name -> roost.node.v1.Outcome
-	23, // 30: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
-	10, // 31: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
-	27, // 32: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
-	28, // 33: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
-	11, // 34: roost.node.v1.OpenChannel.start:type_name -> roost.node.v1.Start
-	29, // 35: roost.node.v1.OpenChannel.target:type_name -> roost.v1.ChannelTarget
-	30, // 36: roost.node.v1.ChannelRequest.output:type_name -> roost.v1.OpenChannelResponse
-	31, // 37: roost.node.v1.ChannelResponse.input:type_name -> roost.v1.OpenChannelRequest
-	3,  // 38: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
-	18, // 39: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
-	21, // 40: roost.node.v1.NodeService.Channel:input_type -> roost.node.v1.ChannelRequest
-	1,  // 41: roost.node.v1.NodeService.SignOff:input_type -> roost.node.v1.SignOffRequest
-	8,  // 42: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
-	19, // 43: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
-	22, // 44: roost.node.v1.NodeService.Channel:output_type -> roost.node.v1.ChannelResponse
-	2,  // 45: roost.node.v1.NodeService.SignOff:output_type -> roost.node.v1.SignOffResponse
-	42, // [42:46] is the sub-list for method output_type
-	38, // [38:42] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	24, // 30: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
+	17, // 31: roost.node.v1.Result.usage:type_name -> roost.node.v1.Usage
+	10, // 32: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
+	28, // 33: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
+	29, // 34: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
+	11, // 35: roost.node.v1.OpenChannel.start:type_name -> roost.node.v1.Start
+	30, // 36: roost.node.v1.OpenChannel.target:type_name -> roost.v1.ChannelTarget
+	31, // 37: roost.node.v1.ChannelRequest.output:type_name -> roost.v1.OpenChannelResponse
+	32, // 38: roost.node.v1.ChannelResponse.input:type_name -> roost.v1.OpenChannelRequest
+	3,  // 39: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
+	19, // 40: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
+	22, // 41: roost.node.v1.NodeService.Channel:input_type -> roost.node.v1.ChannelRequest
+	1,  // 42: roost.node.v1.NodeService.SignOff:input_type -> roost.node.v1.SignOffRequest
+	8,  // 43: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
+	20, // 44: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
+	23, // 45: roost.node.v1.NodeService.Channel:output_type -> roost.node.v1.ChannelResponse
+	2,  // 46: roost.node.v1.NodeService.SignOff:output_type -> roost.node.v1.SignOffResponse
+	43, // [43:47] is the sub-list for method output_type
+	39, // [39:43] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_roost_node_v1_node_proto_init() }
@@ -1972,12 +2050,12 @@ func file_roost_node_v1_node_proto_init() {
 		(*ConnectResponse_Lease)(nil),
 		(*ConnectResponse_CloseChannel)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[17].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[18].OneofWrappers = []any{
 		(*SendOutputRequest_Token)(nil),
 		(*SendOutputRequest_Output)(nil),
 		(*SendOutputRequest_Error)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[20].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[21].OneofWrappers = []any{
 		(*ChannelRequest_Token)(nil),
 		(*ChannelRequest_Output)(nil),
 		(*ChannelRequest_Error)(nil),
@@ -1988,7 +2066,7 @@ func file_roost_node_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_node_v1_node_proto_rawDesc), len(file_roost_node_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
