@@ -11,14 +11,12 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roost-sched/roost/cmd/roost/internal/jobjson"
+	"github.com/roost-sched/roost/cmd/roost/internal/request"
 	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/units"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
-
-// dryRunCluster numbers a submission that no pool has seen.
-const dryRunCluster = 1
 
 func (g *globals) printDryRun(req *roostv1.SubmitRequest) error {
 	if g.json {
@@ -68,9 +66,9 @@ func dryRunJobs(req *roostv1.SubmitRequest, fold bool) iter.Seq2[*roostv1.Job, e
 			}
 			for end := proc + count; proc < end; proc += step {
 				job := &roostv1.Job{
-					Cluster: dryRunCluster, Proc: proc, Count: step, Owner: owner, Class: class,
+					Cluster: request.DryRunCluster, Proc: proc, Count: step, Owner: owner, Class: class,
 					State: state, Terms: terms, After: req.After,
-					Launch: launch.Resolve(spec.Launch, req.Environment, dryRunCluster, proc, 1),
+					Launch: launch.Resolve(spec.Launch, req.Environment, request.DryRunCluster, proc, 1),
 				}
 				if !yield(job, nil) {
 					return

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/roost-sched/roost/cmd/roost/internal/input"
 	"github.com/roost-sched/roost/internal/daemon"
 	"github.com/roost-sched/roost/internal/ticket"
 )
@@ -26,7 +27,7 @@ From then on, "roost up" restarts the member with the same flags.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		text := args[0]
 		if text == "-" {
-			data, _, err := readInput(cmd, text, 1<<20)
+			data, _, err := input.Read(cmd.InOrStdin(), text, 1<<20)
 			if err != nil {
 				return err
 			}

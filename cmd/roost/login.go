@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/roost-sched/roost/client"
+	"github.com/roost-sched/roost/cmd/roost/internal/input"
 	"github.com/roost-sched/roost/internal/login"
 	"github.com/roost-sched/roost/internal/ticket"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
@@ -49,7 +50,7 @@ func (g *globals) readToken(cmd *cobra.Command, args []string) (string, error) {
 	if file, ok := cmd.InOrStdin().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		return g.askSecret(file, "Token: ")
 	}
-	data, _, err := readInput(cmd, "-", 1<<20)
+	data, _, err := input.Read(cmd.InOrStdin(), "-", 1<<20)
 	return string(data), err
 }
 

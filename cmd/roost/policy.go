@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/roost-sched/roost/cmd/roost/internal/input"
 	"github.com/roost-sched/roost/cmd/roost/internal/text"
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/units"
@@ -39,7 +40,7 @@ type checkedPolicy struct {
 }
 
 func checkPolicy(cmd *cobra.Command, arg string) (checkedPolicy, error) {
-	data, name, err := readInput(cmd, arg, limits.PolicyBytes)
+	data, name, err := input.Read(cmd.InOrStdin(), arg, limits.PolicyBytes)
 	if err != nil {
 		return checkedPolicy{}, err
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/roost-sched/roost/cmd/roost/internal/request"
 	"github.com/roost-sched/roost/internal/admission"
 	"github.com/roost-sched/roost/internal/ids"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
@@ -58,7 +58,7 @@ func addJobFlags(cmd *cobra.Command, g *globals, quietUsage string) *submission 
 
 // forCommand describes jobs that run the command as the caller's shell would.
 func (s *submission) forCommand(command []string) (*roostv1.SubmitRequest, error) {
-	dir, err := workingDir()
+	dir, err := request.WorkingDir()
 	if err != nil {
 		return nil, err
 	}
@@ -69,22 +69,6 @@ func (s *submission) forCommand(command []string) (*roostv1.SubmitRequest, error
 		Terms:  &roostv1.Terms{},
 		Launch: &roostv1.Launch{Command: command, Dir: dir, Getenv: true, ExpandPaths: true, Umask: new(uint32(umask))},
 	}}}, nil
-}
-
-// jobEnvironment is the caller's, less their token, which must not be stored with a job. A process
-// may also be handed entries that are not variables, which shells drop too.
-func jobEnvironment() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.IndexByte(entry, '=') < 1 || strings.HasPrefix(entry, "ROOST_TOKEN=")
-	})
-}
-
-func workingDir() (string, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return "", fmt.Errorf("cannot tell the current directory: %w", err)
-	}
-	return dir, nil
 }
 
 // complete lays the flags over req, checks it, and warns of what looks wrong from here.
@@ -109,14 +93,13 @@ func (s *submission) complete(ctx context.Context, g *globals, req *roostv1.Subm
 		if s.flags.Changed("hold") {
 			spec.Hold = s.hold
 		}
-		if spec.Launch.Getenv && req.Environment == nil {
-			req.Environment = jobEnvironment()
-		}
 	}
-	if err := admission.Submission(req); err != nil {
+	if err := request.Complete(req); err != nil {
 		return err
 	}
-	g.warn(pathWarnings(req)...)
+	for _, fault := range request.PathFaults(req) {
+		g.warn(fault.Error())
+	}
 	return nil
 }
 

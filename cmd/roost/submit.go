@@ -3,8 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/roost-sched/roost/cmd/roost/internal/input"
+	"github.com/roost-sched/roost/cmd/roost/internal/request"
 	"github.com/roost-sched/roost/cmd/roost/internal/text"
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/submitfile"
@@ -84,7 +84,7 @@ func (s *submission) forFile(cmd *cobra.Command, g *globals, args []string) (*ro
 	case len(files) > 1 && hasSubmitSuffix(files[0]):
 		return nil, usagef("unexpected argument %q: give one submit file, and macros as NAME=VALUE", files[1])
 	}
-	data, name, err := readInput(cmd, files[0], limits.SubmitFileBytes)
+	data, name, err := input.Read(cmd.InOrStdin(), files[0], limits.SubmitFileBytes)
 	if len(files) > 1 || files[0] != "-" && !hasSubmitSuffix(files[0]) && !looksLikeSubmitFile(data) {
 		return nil, usagef("%s is not a submit file; to run it as a command, put -- before it:\nroost submit [flags] -- %s",
 			files[0], text.Command(args))
@@ -95,24 +95,9 @@ func (s *submission) forFile(cmd *cobra.Command, g *globals, args []string) (*ro
 	if s.count != 0 {
 		return nil, usagef("--count does not go with a submit file, whose queue statement counts the jobs")
 	}
-	dir, err := workingDir()
-	if err != nil {
-		return nil, err
-	}
-	req, cluster := &roostv1.SubmitRequest{}, fmt.Sprint(dryRunCluster)
-	if !s.dryRun {
-		cluster = rand.Text()
-		req.ClusterPlaceholder = cluster
-	}
-	parsed, err := submitfile.Parse(data, submitfile.Options{
-		Name: name, Dir: dir, Macros: macros, Cluster: cluster, Environ: jobEnvironment(), DryRun: s.dryRun,
-	})
-	if err != nil {
-		return nil, err
-	}
-	g.warn(parsed.Warnings...)
-	req.Specs = parsed.Specs
-	return req, nil
+	req, warnings, err := request.FromFile(data, submitfile.Options{Name: name, Macros: macros, DryRun: s.dryRun})
+	g.warn(warnings...)
+	return req, err
 }
 
 func hasSubmitSuffix(path string) bool {

@@ -1,17 +1,16 @@
-package main
+// Package input reads the files that commands are given.
+package input
 
 import (
 	"fmt"
 	"io"
 	"os"
-
-	"github.com/spf13/cobra"
 )
 
-// readInput reads the file that an argument names, or stdin for "-". It also returns a name to use
+// Read reads the file that an argument names, or stdin for "-". It also returns a name to use
 // in messages. limit is in bytes, and a whole number of MiB.
-func readInput(cmd *cobra.Command, arg string, limit int64) (data []byte, name string, err error) {
-	from, name := cmd.InOrStdin(), "stdin"
+func Read(stdin io.Reader, arg string, limit int64) (data []byte, name string, err error) {
+	from, name := stdin, "stdin"
 	if arg != "-" {
 		file, err := os.Open(arg)
 		if err != nil {

@@ -1,4 +1,4 @@
-package main
+package request
 
 import (
 	"cmp"
@@ -17,14 +17,16 @@ import (
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
-// pathWarnings says what would make the jobs fail to start or lose their output, as far as can be
-// seen from here. They are only warnings: an earlier job may yet create a path.
-func pathWarnings(req *roostv1.SubmitRequest) []string {
+// PathFaults says what would make the jobs fail to start or lose their output, as far as can be
+// seen from here. None is certain: an earlier job may yet create a path. The fault of a path that
+// is missing matches [fs.ErrNotExist].
+func PathFaults(req *roostv1.SubmitRequest) []error {
 	const mostChecked = 20 // a submit file's later jobs seldom have faults of another kind
-	var warnings []string
+	var faults []error
 	warnf := func(format string, args ...any) {
-		if warning := fmt.Sprintf(format, args...); !slices.Contains(warnings, warning) {
-			warnings = append(warnings, warning)
+		fault := fmt.Errorf(format, args...)
+		if !slices.ContainsFunc(faults, func(known error) bool { return known.Error() == fault.Error() }) {
+			faults = append(faults, fault)
 		}
 	}
 	for _, spec := range req.Specs[:min(len(req.Specs), mostChecked)] {
@@ -38,20 +40,20 @@ func pathWarnings(req *roostv1.SubmitRequest) []string {
 			continue
 		}
 		if err := access(l.Dir, unix.X_OK, true); err != nil {
-			warnf("cannot enter the directory %s: %v", l.Dir, err)
+			warnf("cannot enter the directory %s: %w", l.Dir, err)
 			continue
 		}
 		if err := findProgram(launch.Resolve(l, req.Environment, 1, 0, 1)); err != nil && !varies(l.Command[0]) {
-			warnf("cannot run %s: %v", l.Command[0], err)
+			warnf("cannot run %s: %w", l.Command[0], err)
 		}
 		for _, name := range l.TransferIn {
 			if _, err := os.Stat(within(l.Dir, name)); err != nil && !varies(name) {
-				warnf("cannot transfer %s: %v", name, errors.Unwrap(err))
+				warnf("cannot transfer %s: %w", name, errors.Unwrap(err))
 			}
 		}
 		if l.Stdin != "" && !varies(l.Stdin) {
 			if err := access(within(l.Dir, l.Stdin), unix.R_OK, false); err != nil {
-				warnf("cannot read %s: %v", l.Stdin, err)
+				warnf("cannot read %s: %w", l.Stdin, err)
 			}
 		}
 		for _, path := range []string{l.Stdout, l.Stderr} {
@@ -59,14 +61,14 @@ func pathWarnings(req *roostv1.SubmitRequest) []string {
 				continue
 			}
 			if err := writable(within(l.Dir, path)); err != nil && !varies(filepath.Dir(path)) {
-				warnf("cannot write %s: %v", path, err)
+				warnf("cannot write %s: %w", path, err)
 			}
 			if l.ExpandPaths && spec.Count > 1 && !strings.Contains(path, "{proc}") {
 				warnf("all %d jobs write to %s; put {proc} in its name to give each a file of its own", spec.Count, path)
 			}
 		}
 	}
-	return warnings
+	return faults
 }
 
 // findProgram looks for the program as the node will, in the job's own PATH.
