@@ -61,6 +61,9 @@ func Control(req *roostv1.ControlJobsRequest) error {
 	if req.All == (len(req.Jobs) > 0) {
 		return errors.New("name some jobs, or ask for all of your own, but not both")
 	}
+	if len(req.Reason) > limits.ReasonBytes {
+		return fmt.Errorf("the reason is longer than the limit of %d bytes", limits.ReasonBytes)
+	}
 	return errors.Join(Key(req.IdempotencyKey), Jobs(req.Jobs))
 }
 

@@ -14,6 +14,8 @@ const (
 	PathBytes = 4095
 	// NameBytes bounds the name of a job or user.
 	NameBytes = 256
+	// ReasonBytes bounds the reason that a user gives for holding or removing jobs.
+	ReasonBytes = 1024
 	// RequestBytes bounds one encoded request, and so a submission of many different jobs.
 	RequestBytes = 64 << 20
 	// SubmitFileBytes bounds a submit file.

@@ -30,12 +30,16 @@ func (d *Decision) Control(caller *roostv1.Caller, req *roostv1.ControlJobsReque
 			}
 		}
 	}
+	by := caller.Name
+	if req.Reason != "" {
+		by += ": " + req.Reason
+	}
 	for _, b := range blocks {
 		switch req.Action {
 		case roostv1.JobAction_JOB_ACTION_REMOVE:
-			d.removeJobs(caller, b)
+			d.removeJobs(b, "removed by "+by)
 		case roostv1.JobAction_JOB_ACTION_HOLD:
-			d.holdJobs(caller, b)
+			d.holdJobs(caller, b, "held by "+by)
 		default:
 			if err := d.releaseJobs(caller, b); err != nil {
 				return err
@@ -76,8 +80,7 @@ func (d *Decision) choose(caller *roostv1.Caller, refs []*roostv1.JobRef) (block
 	return blocks, nil
 }
 
-func (d *Decision) removeJobs(caller *roostv1.Caller, b *logv1.Block) {
-	reason := "removed by " + caller.Name
+func (d *Decision) removeJobs(b *logv1.Block, reason string) {
 	if !state.Running(b) {
 		d.end(b, d.change(b), removed, reason)
 	} else if b.Status.Attempt.Stop.GetCause() != logv1.Cause_CAUSE_REMOVAL {
@@ -85,8 +88,7 @@ func (d *Decision) removeJobs(caller *roostv1.Caller, b *logv1.Block) {
 	}
 }
 
-func (d *Decision) holdJobs(caller *roostv1.Caller, b *logv1.Block) {
-	reason := "held by " + caller.Name
+func (d *Decision) holdJobs(caller *roostv1.Caller, b *logv1.Block, reason string) {
 	byAdmin := caller.Name != d.s.Submission(b.Cluster).Owner
 	cause := b.Status.Attempt.GetStop().GetCause()
 	if already := b.Status.State == held && !b.Status.ReleaseDue || cause == logv1.Cause_CAUSE_HOLD; cause == logv1.Cause_CAUSE_REMOVAL ||

@@ -785,7 +785,9 @@ type ControlJobsRequest struct {
 	Action         JobAction              `protobuf:"varint,2,opt,name=action,enum=roost.v1.JobAction" json:"action,omitempty"`
 	Jobs           []*JobRef              `protobuf:"bytes,3,rep,name=jobs" json:"jobs,omitempty"`
 	// In place of jobs: all of the caller's own.
-	All           bool `protobuf:"varint,4,opt,name=all" json:"all,omitempty"`
+	All bool `protobuf:"varint,4,opt,name=all" json:"all,omitempty"`
+	// Why the jobs are removed or held. It is added to their reason, which every user sees.
+	Reason        string `protobuf:"bytes,5,opt,name=reason" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -846,6 +848,13 @@ func (x *ControlJobsRequest) GetAll() bool {
 		return x.All
 	}
 	return false
+}
+
+func (x *ControlJobsRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
 }
 
 type ControlJobsResponse struct {
@@ -2972,12 +2981,13 @@ const file_roost_v1_api_proto_rawDesc = "" +
 	"\tcompleted\x18\x01 \x01(\x04R\tcompleted\x12\x16\n" +
 	"\x06failed\x18\x02 \x01(\x04R\x06failed\x12\x18\n" +
 	"\aremoved\x18\x03 \x01(\x04R\aremoved\x12<\n" +
-	"\x12first_unsuccessful\x18\x04 \x01(\v2\r.roost.v1.JobR\x11firstUnsuccessful\"\xa2\x01\n" +
+	"\x12first_unsuccessful\x18\x04 \x01(\v2\r.roost.v1.JobR\x11firstUnsuccessful\"\xba\x01\n" +
 	"\x12ControlJobsRequest\x12'\n" +
 	"\x0fidempotency_key\x18\x01 \x01(\tR\x0eidempotencyKey\x12+\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x13.roost.v1.JobActionR\x06action\x12$\n" +
 	"\x04jobs\x18\x03 \x03(\v2\x10.roost.v1.JobRefR\x04jobs\x12\x10\n" +
-	"\x03all\x18\x04 \x01(\bR\x03all\"G\n" +
+	"\x03all\x18\x04 \x01(\bR\x03all\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"G\n" +
 	"\x13ControlJobsResponse\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x04R\x05count\x12\x1a\n" +
 	"\bstopping\x18\x02 \x01(\x04R\bstopping\"\x9b\x01\n" +
