@@ -1,9 +1,15 @@
 package negotiator
 
 import (
+	"context"
 	"slices"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/state"
+	clusterv1 "github.com/roost-sched/roost/proto/roost/cluster/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -35,4 +41,22 @@ func (u *users) WatchEvents(req *roostv1.WatchEventsRequest, stream roostv1.Roos
 			return stream.Context().Err()
 		}
 	}
+}
+
+func (m *members) MarkHooks(ctx context.Context, req *clusterv1.MarkHooksRequest) (*clusterv1.MarkHooksResponse, error) {
+	if !memberOf(ctx).local {
+		return nil, status.Error(codes.PermissionDenied, "only the leader's own schedd runs hooks")
+	}
+	if req.Seq > 0 {
+		t, err := m.lead()
+		if err == nil {
+			_, err = t.decide(func(d *decide.Decision) error { d.Hooked(req.Seq); return nil })
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return query(ctx, m.Negotiator, func(s *state.State, _ *roostv1.Caller) *clusterv1.MarkHooksResponse {
+		return &clusterv1.MarkHooksResponse{Seq: s.Hooked()}
+	})
 }

@@ -34,9 +34,8 @@ const (
 type Config struct {
 	// Negotiator must allow messages of limits.RequestBytes.
 	Negotiator grpc.ClientConnInterface
-	// HooksDir holds what the policy's hooks name, and HooksCursor is the file that remembers
-	// which events they have had.
-	HooksDir, HooksCursor string
+	// HooksDir holds what the policy's hooks name.
+	HooksDir string
 	// RunsHooks reports whether this is the one schedd that sends events to hooks just now.
 	RunsHooks func() bool
 	// Credentials check tokens.
@@ -47,7 +46,7 @@ type Config struct {
 // Serve serves the users who connect to a Unix socket or to a port.Port, until ctx ends.
 func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
 	pool := roostv1.NewRoostServiceClient(c.Negotiator)
-	runner := hooks.New(pool, c.HooksDir, c.HooksCursor, c.Log)
+	runner := hooks.New(c.Negotiator, c.HooksDir, c.Log)
 	runner.OnDuty = c.RunsHooks
 	checks := health.NewServer()
 	server := grpc.NewServer(port.ServerOptions(peerCredentials{}, grpc.InTapHandle(checkToken(c.Credentials)),

@@ -172,7 +172,7 @@ func (r *roles) run(ctx context.Context, group *errgroup.Group) {
 		group.Go(func() error {
 			return schedd.Serve(ctx, schedd.Config{
 				Negotiator: r.leader, Credentials: &r.credentials, Log: r.Log.With("role", "schedd"),
-				HooksDir: statedir.Hooks(r.Dir), HooksCursor: statedir.HooksCursor(r.Dir),
+				HooksDir:  statedir.Hooks(r.Dir),
 				RunsHooks: func() bool { return r.leader.Leads() || r.leader.Alone() },
 			}, r.doors...)
 		})

@@ -44,9 +44,6 @@ func Member(dir string) string { return filepath.Join(dir, "member") }
 // Hooks is the folder in which an admin installs what the policy's hooks name.
 func Hooks(dir string) string { return filepath.Join(dir, "hooks") }
 
-// HooksCursor notes the last event that the hooks were sent.
-func HooksCursor(dir string) string { return filepath.Join(dir, "hooks.cursor") }
-
 // Settings holds the flags that `roost up` remembers.
 func Settings(dir string) string { return filepath.Join(dir, "settings.json") }
 

@@ -58,7 +58,7 @@ func (d *Decision) Entry() *logv1.Entry {
 
 func (d *Decision) empty() bool {
 	e := d.entry
-	return e.Pool == nil && e.Policy == nil && e.Submit == nil && e.Prune == nil && e.Trust == nil &&
+	return e.Pool == nil && e.Policy == nil && e.Submit == nil && e.Prune == nil && e.Trust == nil && e.Hooked == 0 &&
 		len(e.Nodes)+len(e.Series)+len(e.Reservations)+len(e.Jobs)+len(e.Events) == 0
 }
 
@@ -116,6 +116,13 @@ func (d *Decision) jobEvent(kind string, b *logv1.Block, text string) {
 	d.entry.Events = append(d.entry.Events, &roostv1.Event{
 		Kind: kind, Owner: d.s.Submission(b.Cluster).Owner, Job: ref, Text: subject + " " + text,
 	})
+}
+
+// Hooked records that every hook has had the events up to this one.
+func (d *Decision) Hooked(seq uint64) {
+	if seq = min(seq, d.s.LastEvent()); seq > d.s.Hooked() {
+		d.entry.Hooked = seq
+	}
 }
 
 // nodeEvents are those that happen to a reservation on one of its nodes.

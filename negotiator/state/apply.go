@@ -78,6 +78,7 @@ func (s *State) Apply(index, term uint64, e *logv1.Entry) (Effects, error) {
 		s.trust.expire(e.At)
 	}
 	s.record(e.Events)
+	s.hooked = max(s.hooked, e.Hooked)
 	s.receipts.add(fx.Receipt, s.at)
 	return fx, nil
 }

@@ -16,7 +16,7 @@ func (s *State) Export() *logv1.State {
 		Index: s.index, At: int64(s.at), Pool: s.pool,
 		LastCluster: s.lastCluster, LastAttempt: s.lastAttempt, LastReservation: s.lastReservation,
 		Policies: s.policies, Series: s.Series(), Reservations: s.Reservations(),
-		Receipts: slices.Clip(s.receipts.byAge), Events: slices.Clip(s.events), Trust: s.exportTrust(),
+		Receipts: slices.Clip(s.receipts.byAge), Events: slices.Clip(s.events), Hooked: s.hooked, Trust: s.exportTrust(),
 	}
 	for _, n := range s.world.Nodes {
 		out.Nodes = append(out.Nodes, s.nodes[n.Name].record)
@@ -44,7 +44,7 @@ func Import(in *logv1.State) (*State, error) {
 	if err := s.setPolicy(in.Pool, in.Policies); err != nil {
 		return nil, err
 	}
-	s.index, s.at, s.events = in.Index, policy.Instant(in.At), in.Events
+	s.index, s.at, s.events, s.hooked = in.Index, policy.Instant(in.At), in.Events, in.Hooked
 	s.lastCluster, s.lastAttempt, s.lastReservation = in.LastCluster, in.LastAttempt, in.LastReservation
 	s.trust.put(in.Trust)
 	for _, n := range in.Nodes {

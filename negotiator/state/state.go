@@ -35,6 +35,7 @@ type State struct {
 	environments map[string]*environment
 	receipts     receipts
 	events       []*roostv1.Event
+	hooked       uint64
 	trust        trust
 
 	// The rest is derived.
@@ -116,6 +117,9 @@ func (s *State) Series() []*logv1.Series { return sortedValues(s.series) }
 
 // Events lists the most recent events, oldest first.
 func (s *State) Events() []*roostv1.Event { return s.events }
+
+// Hooked is the number of the last event that every hook has had.
+func (s *State) Hooked() uint64 { return s.hooked }
 
 func sortedValues[K cmp.Ordered, V any](m map[K]V) []V {
 	if len(m) == 0 {

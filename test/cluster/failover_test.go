@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -66,5 +68,36 @@ func TestAFrozenLeaderIsPassedOver(t *testing.T) {
 	thaw()
 	if jobs := leader.Jobs("q"); len(jobs) != 1 || jobs[0].ID != id+".0" {
 		t.Errorf("the old leader lists %+v", jobs)
+	}
+}
+
+func TestHooksMissNothingAtAFailover(t *testing.T) {
+	t.Parallel()
+	all := three(t, pool.Options{})
+	leader := all[all["node1"].Status().Leader]
+	// The leader's hook hangs on job 2, so it is behind when the leader dies.
+	hook := `#!/bin/sh
+		test "$ROOST_EVENT_JOB" = 2.0 && mkdir "$SHARED/hung" && { while kill -0 $PPID; do sleep 0.05; done; exit; }
+		echo "$ROOST_EVENT_JOB" >>"$SHARED/hooked"`
+	for _, p := range all {
+		p.Spawn("sh", "-ec", `umask 077; mkdir -p "$0/hooks"; echo "$1" >"$0/hooks/note"; chmod +x "$0/hooks/note"`, p.State, hook).Wait().Exits(0)
+	}
+	leader.Run("policy", "apply", leader.WriteFile("hooks.yaml", "hooks: [{events: [job-ended], command: note}]"))
+	end := func(p *pool.Pool) { p.Run("rm", p.Submit("--hold", "--", "true")) }
+	for range 4 {
+		end(leader)
+	}
+	pool.Eventually(t, "the hook to hang", func() bool { return leader.Spawn("test", "-d", leader.Shared+"/hung").Wait().Code == 0 })
+	leader.Kill()
+
+	next, _ := others(all, leader.Host)
+	end(next)
+	var got []string
+	pool.Eventually(t, "the last event", func() bool {
+		got = strings.Fields(next.ReadFile(next.Shared + "/hooked"))
+		return slices.Contains(got, "5.0")
+	})
+	if want := []string{"1.0", "2.0", "3.0", "4.0", "5.0"}; !slices.Equal(slices.Compact(slices.Sorted(slices.Values(got))), want) {
+		t.Errorf("the hooks heard of %v, want %v", got, want)
 	}
 }

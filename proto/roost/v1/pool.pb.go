@@ -350,7 +350,9 @@ type Node struct {
 	// By the UUID of each GPU that is in use.
 	GpuUses map[string]*GpuUse `protobuf:"bytes,5,rep,name=gpu_uses,json=gpuUses" json:"gpu_uses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Why it is drained, and by whom.
-	Reason        string `protobuf:"bytes,6,opt,name=reason" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,6,opt,name=reason" json:"reason,omitempty"`
+	// By user: why it takes none of their jobs for now.
+	Barred        map[string]string `protobuf:"bytes,15,rep,name=barred" json:"barred,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -425,6 +427,13 @@ func (x *Node) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *Node) GetBarred() map[string]string {
+	if x != nil {
+		return x.Barred
+	}
+	return nil
 }
 
 // GpuUse says who holds a GPU.
@@ -781,17 +790,21 @@ const file_roost_v1_pool_proto_rawDesc = "" +
 	"\tcpu_flags\x18\x0f \x03(\tR\bcpuFlags\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb0\x03\n" +
 	"\x04Node\x12+\n" +
 	"\amachine\x18\x01 \x01(\v2\x11.roost.v1.MachineR\amachine\x12)\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.roost.v1.NodeStateR\x05state\x12\x1b\n" +
 	"\tcpus_used\x18\x03 \x01(\rR\bcpusUsed\x12&\n" +
 	"\x0fmemory_used_mib\x18\x04 \x01(\x04R\rmemoryUsedMib\x126\n" +
 	"\bgpu_uses\x18\x05 \x03(\v2\x1b.roost.v1.Node.GpuUsesEntryR\agpuUses\x12\x16\n" +
-	"\x06reason\x18\x06 \x01(\tR\x06reason\x1aL\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\x122\n" +
+	"\x06barred\x18\x0f \x03(\v2\x1a.roost.v1.Node.BarredEntryR\x06barred\x1aL\n" +
 	"\fGpuUsesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
-	"\x05value\x18\x02 \x01(\v2\x10.roost.v1.GpuUseR\x05value:\x028\x01\"B\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.roost.v1.GpuUseR\x05value:\x028\x01\x1a9\n" +
+	"\vBarredEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"B\n" +
 	"\x06GpuUse\x12\"\n" +
 	"\x03job\x18\x01 \x01(\v2\x10.roost.v1.JobRefR\x03job\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\"\xc9\x01\n" +
@@ -837,7 +850,7 @@ func file_roost_v1_pool_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_v1_pool_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_v1_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_roost_v1_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_roost_v1_pool_proto_goTypes = []any{
 	(NodeState)(0),                // 0: roost.v1.NodeState
 	(*Gpu)(nil),                   // 1: roost.v1.Gpu
@@ -849,8 +862,9 @@ var file_roost_v1_pool_proto_goTypes = []any{
 	(*Caller)(nil),                // 7: roost.v1.Caller
 	nil,                           // 8: roost.v1.Machine.LabelsEntry
 	nil,                           // 9: roost.v1.Node.GpuUsesEntry
-	(*JobRef)(nil),                // 10: roost.v1.JobRef
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	nil,                           // 10: roost.v1.Node.BarredEntry
+	(*JobRef)(nil),                // 11: roost.v1.JobRef
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_roost_v1_pool_proto_depIdxs = []int32{
 	1,  // 0: roost.v1.Machine.gpus:type_name -> roost.v1.Gpu
@@ -858,16 +872,17 @@ var file_roost_v1_pool_proto_depIdxs = []int32{
 	2,  // 2: roost.v1.Node.machine:type_name -> roost.v1.Machine
 	0,  // 3: roost.v1.Node.state:type_name -> roost.v1.NodeState
 	9,  // 4: roost.v1.Node.gpu_uses:type_name -> roost.v1.Node.GpuUsesEntry
-	10, // 5: roost.v1.GpuUse.job:type_name -> roost.v1.JobRef
-	11, // 6: roost.v1.Event.at:type_name -> google.protobuf.Timestamp
-	10, // 7: roost.v1.Event.job:type_name -> roost.v1.JobRef
-	11, // 8: roost.v1.PolicyVersion.applied_at:type_name -> google.protobuf.Timestamp
-	4,  // 9: roost.v1.Node.GpuUsesEntry.value:type_name -> roost.v1.GpuUse
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	10, // 5: roost.v1.Node.barred:type_name -> roost.v1.Node.BarredEntry
+	11, // 6: roost.v1.GpuUse.job:type_name -> roost.v1.JobRef
+	12, // 7: roost.v1.Event.at:type_name -> google.protobuf.Timestamp
+	11, // 8: roost.v1.Event.job:type_name -> roost.v1.JobRef
+	12, // 9: roost.v1.PolicyVersion.applied_at:type_name -> google.protobuf.Timestamp
+	4,  // 10: roost.v1.Node.GpuUsesEntry.value:type_name -> roost.v1.GpuUse
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_roost_v1_pool_proto_init() }
@@ -882,7 +897,7 @@ func file_roost_v1_pool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_v1_pool_proto_rawDesc), len(file_roost_v1_pool_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

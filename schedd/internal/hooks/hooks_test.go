@@ -26,6 +26,7 @@ import (
 	"github.com/roost-sched/roost/negotiator"
 	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/policy/config"
+	clusterv1 "github.com/roost-sched/roost/proto/roost/cluster/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -50,6 +51,7 @@ type site struct {
 	t       *testing.T
 	dir     string
 	ctx     context.Context
+	conn    *grpc.ClientConn
 	pool    roostv1.RoostServiceClient
 	applied int
 }
@@ -71,7 +73,7 @@ func (s *site) connect() {
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
 	check(s.t, err)
 	s.t.Cleanup(func() { _, _ = conn.Close(), n.Close() })
-	s.pool = roostv1.NewRoostServiceClient(conn)
+	s.conn, s.pool = conn, roostv1.NewRoostServiceClient(conn)
 	eventually(s.t, "a leader", func() bool { _, err := s.pool.GetInfo(s.ctx, &roostv1.GetInfoRequest{}); return err == nil })
 }
 
@@ -95,7 +97,7 @@ func (s *site) apply(hooks string) {
 }
 
 func (s *site) runner() *Runner {
-	return New(s.pool, s.dir, filepath.Join(s.dir, "cursor"), slog.New(slog.DiscardHandler))
+	return New(s.conn, s.dir, slog.New(slog.DiscardHandler))
 }
 
 func (s *site) run() (r *Runner, stop func()) {
@@ -109,9 +111,13 @@ func (s *site) run() (r *Runner, stop func()) {
 }
 
 // handled waits until an event is noted as handled.
-func (s *site) handled(seq int) {
+func (s *site) handled(seq uint64) {
 	s.t.Helper()
-	eventually(s.t, fmt.Sprint("event ", seq), func() bool { return strings.TrimSpace(s.read("cursor")) == fmt.Sprint(seq) })
+	eventually(s.t, fmt.Sprint("event ", seq), func() bool {
+		mark, err := clusterv1.NewClusterServiceClient(s.conn).MarkHooks(s.ctx, &clusterv1.MarkHooksRequest{})
+		check(s.t, err)
+		return mark.Seq == seq
+	})
 }
 
 func TestEachHookGetsItsOwnEventsOnceAcrossRestarts(t *testing.T) {

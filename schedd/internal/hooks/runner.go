@@ -1,23 +1,24 @@
 // Package hooks sends events to the commands and webhooks that the policy names.
 //
-// Events go out one at a time, in order. The last one handled is noted in a file, so a restart
-// skips none that the pool still keeps, and may repeat one.
+// Events go out one at a time, in order. How far they have got is marked in the replicated state, so
+// a restart or a change of leader skips none that the pool still keeps, and may repeat some.
 package hooks
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
+	"google.golang.org/grpc"
+
 	"github.com/roost-sched/roost/policy/config"
+	clusterv1 "github.com/roost-sched/roost/proto/roost/cluster/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -27,33 +28,42 @@ const (
 	maxBackoff = time.Second
 )
 
+// A mark costs a log entry. It is made after each batch in which a hook ran, at least this often
+// within one, and after this many events that no hook wanted.
+const (
+	markEvery = time.Second
+	markAfter = 1000
+)
+
+var errDutyChanged = errors.New("the hooks have passed to or from this schedd")
+
 // Runner runs a pool's hooks.
 type Runner struct {
-	// OnDuty, if set before Run, says whether events are this runner's to send. Otherwise it only
-	// keeps its place, ready to take over.
+	// OnDuty says whether events are this runner's to send. It may be replaced before Run.
 	OnDuty func() bool
 
-	pool        roostv1.RoostServiceClient
-	dir, cursor string
-	log         *slog.Logger
+	pool  roostv1.RoostServiceClient
+	marks clusterv1.ClusterServiceClient
+	dir   string
+	log   *slog.Logger
 
-	// These belong to Run.
-	last     uint64
-	versions []*roostv1.PolicyVersion
-	version  *roostv1.PolicyVersion // that hooks is from
-	hooks    []config.Hook
+	// These belong to Run. last is the last event handled, and sent the last that a hook wanted.
+	last, sent, marked uint64
+	markedAt           time.Time
+	versions           []*roostv1.PolicyVersion
+	version            *roostv1.PolicyVersion // that hooks is from
+	hooks              []config.Hook
 
 	mu     sync.Mutex
 	faults map[string]string // by hook
 }
 
 // New returns a runner for the hooks installed in dir.
-func New(pool roostv1.RoostServiceClient, dir, cursor string, log *slog.Logger) *Runner {
-	r := &Runner{pool: pool, dir: dir, cursor: cursor, log: log, faults: map[string]string{}}
-	if text, err := os.ReadFile(cursor); err == nil {
-		r.last, _ = strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64) // unreadable: events are repeated, not lost
+func New(negotiator grpc.ClientConnInterface, dir string, log *slog.Logger) *Runner {
+	return &Runner{
+		OnDuty: func() bool { return true }, dir: dir, log: log, faults: map[string]string{},
+		pool: roostv1.NewRoostServiceClient(negotiator), marks: clusterv1.NewClusterServiceClient(negotiator),
 	}
-	return r
 }
 
 // Run follows the pool's events until ctx ends. It tells connected whether the pool answers.
@@ -70,10 +80,20 @@ func (r *Runner) Run(ctx context.Context, connected func(bool)) {
 	}
 }
 
+// follow watches the events off duty too, to know that the pool answers.
 func (r *Runner) follow(ctx context.Context, answered func()) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := r.pool.WatchEvents(ctx, &roostv1.WatchEventsRequest{AfterSeq: new(r.last), Follow: true})
+	watch, onDuty := &roostv1.WatchEventsRequest{Follow: true}, r.OnDuty()
+	if onDuty {
+		mark, err := r.marks.MarkHooks(ctx, &clusterv1.MarkHooksRequest{})
+		if err != nil {
+			return err
+		}
+		r.marked, r.last = mark.Seq, max(r.last, mark.Seq)
+		watch.AfterSeq = new(r.last)
+	}
+	stream, err := r.pool.WatchEvents(ctx, watch)
 	if err != nil {
 		return err
 	}
@@ -85,51 +105,70 @@ func (r *Runner) follow(ctx context.Context, answered func()) error {
 		if first {
 			answered()
 		}
-		if first || batch.Missed > 0 || slices.ContainsFunc(batch.Events, func(e *roostv1.Event) bool { return e.Kind == config.EventPolicyApplied }) {
-			policies, err := r.pool.ListPolicies(ctx, &roostv1.ListPoliciesRequest{})
-			if err != nil {
-				return err
-			}
-			r.versions = policies.Versions
+		if r.OnDuty() != onDuty {
+			return errDutyChanged
 		}
-		for _, e := range batch.Events {
-			if err := r.handle(ctx, e); err != nil {
-				return err
-			}
-		}
-		if batch.Missed > 0 && len(r.hooks) > 0 {
-			r.log.Warn("hooks fell behind, and events were dropped", "events", batch.Missed)
+		if !onDuty {
+			r.forgetFaults()
+		} else if err := r.deliver(ctx, batch, first); err != nil {
+			return err
 		}
 	}
 }
 
+func (r *Runner) deliver(ctx context.Context, batch *roostv1.WatchEventsResponse, first bool) error {
+	if first || batch.Missed > 0 || slices.ContainsFunc(batch.Events, func(e *roostv1.Event) bool { return e.Kind == config.EventPolicyApplied }) {
+		policies, err := r.pool.ListPolicies(ctx, &roostv1.ListPoliciesRequest{})
+		if err != nil {
+			return err
+		}
+		r.versions = policies.Versions
+	}
+	for _, e := range batch.Events {
+		if err := r.handle(ctx, e); err != nil {
+			return err
+		}
+		if time.Since(r.markedAt) >= markEvery {
+			r.mark(ctx)
+		}
+	}
+	r.mark(ctx)
+	if batch.Missed > 0 && len(r.hooks) > 0 {
+		r.log.Warn("hooks fell behind, and events were dropped", "events", batch.Missed)
+	}
+	return nil
+}
+
 func (r *Runner) handle(ctx context.Context, e *roostv1.Event) error {
-	wanted := false
 	for _, hook := range r.hooksAt(e.At.AsTime()) {
 		if !hook.Wants(e.Kind) {
 			continue
 		}
-		if wanted = true; r.OnDuty != nil && !r.OnDuty() {
-			break
+		if !r.OnDuty() {
+			return errDutyChanged
 		}
 		err := r.send(ctx, hook, e)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		r.note(name(hook), err)
+		r.sent = e.Seq
 	}
-	if r.last = e.Seq; wanted {
-		// Written in place at a fixed width, so that a crash leaves the old number or the new.
-		file, err := os.OpenFile(r.cursor, os.O_WRONLY|os.O_CREATE, 0o600)
-		if err == nil {
-			_, err = fmt.Fprintf(file, "%20d\n", e.Seq)
-			err = cmp.Or(err, file.Close())
-		}
-		if err != nil {
-			r.log.Warn("a restart may repeat events to hooks", "error", err)
-		}
-	}
+	r.last = e.Seq
 	return nil
+}
+
+// mark records how far the hooks have got, if that is due.
+func (r *Runner) mark(ctx context.Context) {
+	if r.sent <= r.marked && (len(r.hooks) == 0 || r.last < r.marked+markAfter) {
+		return
+	}
+	r.markedAt = time.Now()
+	if _, err := r.marks.MarkHooks(ctx, &clusterv1.MarkHooksRequest{Seq: r.last}); err != nil {
+		r.log.Debug("hooks may have some events again", "error", err)
+		return
+	}
+	r.marked = r.last
 }
 
 // hooksAt returns the hooks of the policy that was in force at a time, so that a new hook is not
@@ -144,11 +183,15 @@ func (r *Runner) hooksAt(t time.Time) []config.Hook {
 	}
 	if r.version == nil || version.Version != r.version.Version {
 		r.version, r.hooks = version, hooksOf(version.Text)
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		clear(r.faults)
+		r.forgetFaults()
 	}
 	return r.hooks
+}
+
+func (r *Runner) forgetFaults() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.faults)
 }
 
 func hooksOf(policy string) []config.Hook {

@@ -473,6 +473,95 @@ func (x *EnlistResponse) GetDone() bool {
 	return false
 }
 
+type MarkHooksRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last event that every hook has had. It never moves the mark back, so 0 only asks.
+	Seq           uint64 `protobuf:"varint,1,opt,name=seq" json:"seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkHooksRequest) Reset() {
+	*x = MarkHooksRequest{}
+	mi := &file_roost_cluster_v1_cluster_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkHooksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkHooksRequest) ProtoMessage() {}
+
+func (x *MarkHooksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_cluster_v1_cluster_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkHooksRequest.ProtoReflect.Descriptor instead.
+func (*MarkHooksRequest) Descriptor() ([]byte, []int) {
+	return file_roost_cluster_v1_cluster_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *MarkHooksRequest) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+type MarkHooksResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seq           uint64                 `protobuf:"varint,1,opt,name=seq" json:"seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkHooksResponse) Reset() {
+	*x = MarkHooksResponse{}
+	mi := &file_roost_cluster_v1_cluster_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkHooksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkHooksResponse) ProtoMessage() {}
+
+func (x *MarkHooksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_cluster_v1_cluster_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkHooksResponse.ProtoReflect.Descriptor instead.
+func (*MarkHooksResponse) Descriptor() ([]byte, []int) {
+	return file_roost_cluster_v1_cluster_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *MarkHooksResponse) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
 var File_roost_cluster_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_roost_cluster_v1_cluster_proto_rawDesc = "" +
@@ -504,13 +593,18 @@ const file_roost_cluster_v1_cluster_proto_rawDesc = "" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x18\n" +
 	"\aapplied\x18\x02 \x01(\x04R\aapplied\"$\n" +
 	"\x0eEnlistResponse\x12\x12\n" +
-	"\x04done\x18\x01 \x01(\bR\x04done2T\n" +
+	"\x04done\x18\x01 \x01(\bR\x04done\"$\n" +
+	"\x10MarkHooksRequest\x12\x10\n" +
+	"\x03seq\x18\x01 \x01(\x04R\x03seq\"%\n" +
+	"\x11MarkHooksResponse\x12\x10\n" +
+	"\x03seq\x18\x01 \x01(\x04R\x03seq2T\n" +
 	"\vJoinService\x12E\n" +
-	"\x04Join\x12\x1d.roost.cluster.v1.JoinRequest\x1a\x1e.roost.cluster.v1.JoinResponse2\x85\x02\n" +
+	"\x04Join\x12\x1d.roost.cluster.v1.JoinRequest\x1a\x1e.roost.cluster.v1.JoinResponse2\xdb\x02\n" +
 	"\x0eClusterService\x12\\\n" +
 	"\vWatchLeader\x12$.roost.cluster.v1.WatchLeaderRequest\x1a%.roost.cluster.v1.WatchLeaderResponse0\x01\x12H\n" +
 	"\x05Renew\x12\x1e.roost.cluster.v1.RenewRequest\x1a\x1f.roost.cluster.v1.RenewResponse\x12K\n" +
-	"\x06Enlist\x12\x1f.roost.cluster.v1.EnlistRequest\x1a .roost.cluster.v1.EnlistResponseBFZ=github.com/roost-sched/roost/proto/roost/cluster/v1;clusterv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x06Enlist\x12\x1f.roost.cluster.v1.EnlistRequest\x1a .roost.cluster.v1.EnlistResponse\x12T\n" +
+	"\tMarkHooks\x12\".roost.cluster.v1.MarkHooksRequest\x1a#.roost.cluster.v1.MarkHooksResponseBFZ=github.com/roost-sched/roost/proto/roost/cluster/v1;clusterv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_roost_cluster_v1_cluster_proto_rawDescOnce sync.Once
@@ -524,7 +618,7 @@ func file_roost_cluster_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_roost_cluster_v1_cluster_proto_rawDescData
 }
 
-var file_roost_cluster_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_roost_cluster_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_roost_cluster_v1_cluster_proto_goTypes = []any{
 	(*Negotiator)(nil),          // 0: roost.cluster.v1.Negotiator
 	(*JoinRequest)(nil),         // 1: roost.cluster.v1.JoinRequest
@@ -535,25 +629,29 @@ var file_roost_cluster_v1_cluster_proto_goTypes = []any{
 	(*RenewResponse)(nil),       // 6: roost.cluster.v1.RenewResponse
 	(*EnlistRequest)(nil),       // 7: roost.cluster.v1.EnlistRequest
 	(*EnlistResponse)(nil),      // 8: roost.cluster.v1.EnlistResponse
-	(v1.Role)(0),                // 9: roost.v1.Role
+	(*MarkHooksRequest)(nil),    // 9: roost.cluster.v1.MarkHooksRequest
+	(*MarkHooksResponse)(nil),   // 10: roost.cluster.v1.MarkHooksResponse
+	(v1.Role)(0),                // 11: roost.v1.Role
 }
 var file_roost_cluster_v1_cluster_proto_depIdxs = []int32{
-	9, // 0: roost.cluster.v1.JoinResponse.role:type_name -> roost.v1.Role
-	0, // 1: roost.cluster.v1.JoinResponse.negotiators:type_name -> roost.cluster.v1.Negotiator
-	0, // 2: roost.cluster.v1.WatchLeaderResponse.negotiators:type_name -> roost.cluster.v1.Negotiator
-	1, // 3: roost.cluster.v1.JoinService.Join:input_type -> roost.cluster.v1.JoinRequest
-	3, // 4: roost.cluster.v1.ClusterService.WatchLeader:input_type -> roost.cluster.v1.WatchLeaderRequest
-	5, // 5: roost.cluster.v1.ClusterService.Renew:input_type -> roost.cluster.v1.RenewRequest
-	7, // 6: roost.cluster.v1.ClusterService.Enlist:input_type -> roost.cluster.v1.EnlistRequest
-	2, // 7: roost.cluster.v1.JoinService.Join:output_type -> roost.cluster.v1.JoinResponse
-	4, // 8: roost.cluster.v1.ClusterService.WatchLeader:output_type -> roost.cluster.v1.WatchLeaderResponse
-	6, // 9: roost.cluster.v1.ClusterService.Renew:output_type -> roost.cluster.v1.RenewResponse
-	8, // 10: roost.cluster.v1.ClusterService.Enlist:output_type -> roost.cluster.v1.EnlistResponse
-	7, // [7:11] is the sub-list for method output_type
-	3, // [3:7] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	11, // 0: roost.cluster.v1.JoinResponse.role:type_name -> roost.v1.Role
+	0,  // 1: roost.cluster.v1.JoinResponse.negotiators:type_name -> roost.cluster.v1.Negotiator
+	0,  // 2: roost.cluster.v1.WatchLeaderResponse.negotiators:type_name -> roost.cluster.v1.Negotiator
+	1,  // 3: roost.cluster.v1.JoinService.Join:input_type -> roost.cluster.v1.JoinRequest
+	3,  // 4: roost.cluster.v1.ClusterService.WatchLeader:input_type -> roost.cluster.v1.WatchLeaderRequest
+	5,  // 5: roost.cluster.v1.ClusterService.Renew:input_type -> roost.cluster.v1.RenewRequest
+	7,  // 6: roost.cluster.v1.ClusterService.Enlist:input_type -> roost.cluster.v1.EnlistRequest
+	9,  // 7: roost.cluster.v1.ClusterService.MarkHooks:input_type -> roost.cluster.v1.MarkHooksRequest
+	2,  // 8: roost.cluster.v1.JoinService.Join:output_type -> roost.cluster.v1.JoinResponse
+	4,  // 9: roost.cluster.v1.ClusterService.WatchLeader:output_type -> roost.cluster.v1.WatchLeaderResponse
+	6,  // 10: roost.cluster.v1.ClusterService.Renew:output_type -> roost.cluster.v1.RenewResponse
+	8,  // 11: roost.cluster.v1.ClusterService.Enlist:output_type -> roost.cluster.v1.EnlistResponse
+	10, // 12: roost.cluster.v1.ClusterService.MarkHooks:output_type -> roost.cluster.v1.MarkHooksResponse
+	8,  // [8:13] is the sub-list for method output_type
+	3,  // [3:8] is the sub-list for method input_type
+	3,  // [3:3] is the sub-list for extension type_name
+	3,  // [3:3] is the sub-list for extension extendee
+	0,  // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_roost_cluster_v1_cluster_proto_init() }
@@ -567,7 +665,7 @@ func file_roost_cluster_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_cluster_v1_cluster_proto_rawDesc), len(file_roost_cluster_v1_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -130,6 +130,7 @@ const (
 	ClusterService_WatchLeader_FullMethodName = "/roost.cluster.v1.ClusterService/WatchLeader"
 	ClusterService_Renew_FullMethodName       = "/roost.cluster.v1.ClusterService/Renew"
 	ClusterService_Enlist_FullMethodName      = "/roost.cluster.v1.ClusterService/Enlist"
+	ClusterService_MarkHooks_FullMethodName   = "/roost.cluster.v1.ClusterService/MarkHooks"
 )
 
 // ClusterServiceClient is the client API for ClusterService service.
@@ -145,6 +146,9 @@ type ClusterServiceClient interface {
 	// Enlist records where the caller listens, and takes a negotiator into the Raft group: first to
 	// learn, and once it has caught up to vote. The leader answers it.
 	Enlist(ctx context.Context, in *EnlistRequest, opts ...grpc.CallOption) (*EnlistResponse, error)
+	// MarkHooks records how far the hooks have got, so that the next leader goes on from there. Only
+	// the leader's own schedd may call it.
+	MarkHooks(ctx context.Context, in *MarkHooksRequest, opts ...grpc.CallOption) (*MarkHooksResponse, error)
 }
 
 type clusterServiceClient struct {
@@ -194,6 +198,16 @@ func (c *clusterServiceClient) Enlist(ctx context.Context, in *EnlistRequest, op
 	return out, nil
 }
 
+func (c *clusterServiceClient) MarkHooks(ctx context.Context, in *MarkHooksRequest, opts ...grpc.CallOption) (*MarkHooksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MarkHooksResponse)
+	err := c.cc.Invoke(ctx, ClusterService_MarkHooks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ClusterServiceServer is the server API for ClusterService service.
 // All implementations must embed UnimplementedClusterServiceServer
 // for forward compatibility.
@@ -207,6 +221,9 @@ type ClusterServiceServer interface {
 	// Enlist records where the caller listens, and takes a negotiator into the Raft group: first to
 	// learn, and once it has caught up to vote. The leader answers it.
 	Enlist(context.Context, *EnlistRequest) (*EnlistResponse, error)
+	// MarkHooks records how far the hooks have got, so that the next leader goes on from there. Only
+	// the leader's own schedd may call it.
+	MarkHooks(context.Context, *MarkHooksRequest) (*MarkHooksResponse, error)
 	mustEmbedUnimplementedClusterServiceServer()
 }
 
@@ -225,6 +242,9 @@ func (UnimplementedClusterServiceServer) Renew(context.Context, *RenewRequest) (
 }
 func (UnimplementedClusterServiceServer) Enlist(context.Context, *EnlistRequest) (*EnlistResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Enlist not implemented")
+}
+func (UnimplementedClusterServiceServer) MarkHooks(context.Context, *MarkHooksRequest) (*MarkHooksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method MarkHooks not implemented")
 }
 func (UnimplementedClusterServiceServer) mustEmbedUnimplementedClusterServiceServer() {}
 func (UnimplementedClusterServiceServer) testEmbeddedByValue()                        {}
@@ -294,6 +314,24 @@ func _ClusterService_Enlist_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ClusterService_MarkHooks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MarkHooksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).MarkHooks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_MarkHooks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).MarkHooks(ctx, req.(*MarkHooksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ClusterService_ServiceDesc is the grpc.ServiceDesc for ClusterService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -308,6 +346,10 @@ var ClusterService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Enlist",
 			Handler:    _ClusterService_Enlist_Handler,
+		},
+		{
+			MethodName: "MarkHooks",
+			Handler:    _ClusterService_MarkHooks_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -120,6 +120,8 @@ type Entry struct {
 	Prune  *Prune      `protobuf:"bytes,11,opt,name=prune" json:"prune,omitempty"`
 	Events []*v1.Event `protobuf:"bytes,12,rep,name=events" json:"events,omitempty"`
 	Trust  *Trust      `protobuf:"bytes,13,opt,name=trust" json:"trust,omitempty"`
+	// The last event that every hook has had, or 0 for no change.
+	Hooked uint64 `protobuf:"varint,14,opt,name=hooked" json:"hooked,omitempty"`
 	// Ended jobs that are no longer kept. Each lies within one kept block, and has only its ids.
 	Dismissed     []*Block            `protobuf:"bytes,20,rep,name=dismissed" json:"dismissed,omitempty"`
 	JobLog        []*v11.Event        `protobuf:"bytes,21,rep,name=job_log,json=jobLog" json:"job_log,omitempty"`
@@ -247,6 +249,13 @@ func (x *Entry) GetTrust() *Trust {
 		return x.Trust
 	}
 	return nil
+}
+
+func (x *Entry) GetHooked() uint64 {
+	if x != nil {
+		return x.Hooked
+	}
+	return 0
 }
 
 func (x *Entry) GetDismissed() []*Block {
@@ -404,7 +413,9 @@ type Node struct {
 	// The longest lease that it may hold.
 	Lease int64 `protobuf:"varint,4,opt,name=lease" json:"lease,omitempty"`
 	// It has left the pool. The record stays for its last attempts and its reservations.
-	Removed       bool `protobuf:"varint,5,opt,name=removed" json:"removed,omitempty"`
+	Removed bool `protobuf:"varint,5,opt,name=removed" json:"removed,omitempty"`
+	// By owner.
+	Streaks       []*Streak `protobuf:"bytes,6,rep,name=streaks" json:"streaks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +485,145 @@ func (x *Node) GetRemoved() bool {
 	return false
 }
 
+func (x *Node) GetStreaks() []*Streak {
+	if x != nil {
+		return x.Streaks
+	}
+	return nil
+}
+
+// Streak is one user's jobs that failed on a node one after another, each as soon as it began.
+type Streak struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Owner  string                 `protobuf:"bytes,1,opt,name=owner" json:"owner,omitempty"`
+	Length uint32                 `protobuf:"varint,2,opt,name=length" json:"length,omitempty"`
+	// When the first and the last failed, and the last one's submission.
+	FirstAt int64  `protobuf:"varint,3,opt,name=first_at,json=firstAt" json:"first_at,omitempty"`
+	LastAt  int64  `protobuf:"varint,4,opt,name=last_at,json=lastAt" json:"last_at,omitempty"`
+	Cluster uint64 `protobuf:"varint,5,opt,name=cluster" json:"cluster,omitempty"`
+	// The node takes none of the owner's jobs until then. 0 if it does.
+	BarredUntil int64 `protobuf:"varint,6,opt,name=barred_until,json=barredUntil" json:"barred_until,omitempty"`
+	// How often it has barred the node.
+	Bars uint32 `protobuf:"varint,7,opt,name=bars" json:"bars,omitempty"`
+	// How the last one failed, in words that everyone may see.
+	Cause string `protobuf:"bytes,8,opt,name=cause" json:"cause,omitempty"`
+	// The node would not act for the owner at all.
+	Refused bool `protobuf:"varint,9,opt,name=refused" json:"refused,omitempty"`
+	// Meanwhile the same submission did well on another node,
+	WellElsewhere bool `protobuf:"varint,10,opt,name=well_elsewhere,json=wellElsewhere" json:"well_elsewhere,omitempty"`
+	// or somebody else's job did well on this one.
+	OthersWell    bool `protobuf:"varint,11,opt,name=others_well,json=othersWell" json:"others_well,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Streak) Reset() {
+	*x = Streak{}
+	mi := &file_roost_log_v1_log_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Streak) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Streak) ProtoMessage() {}
+
+func (x *Streak) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_log_v1_log_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Streak.ProtoReflect.Descriptor instead.
+func (*Streak) Descriptor() ([]byte, []int) {
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Streak) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Streak) GetLength() uint32 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
+}
+
+func (x *Streak) GetFirstAt() int64 {
+	if x != nil {
+		return x.FirstAt
+	}
+	return 0
+}
+
+func (x *Streak) GetLastAt() int64 {
+	if x != nil {
+		return x.LastAt
+	}
+	return 0
+}
+
+func (x *Streak) GetCluster() uint64 {
+	if x != nil {
+		return x.Cluster
+	}
+	return 0
+}
+
+func (x *Streak) GetBarredUntil() int64 {
+	if x != nil {
+		return x.BarredUntil
+	}
+	return 0
+}
+
+func (x *Streak) GetBars() uint32 {
+	if x != nil {
+		return x.Bars
+	}
+	return 0
+}
+
+func (x *Streak) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Streak) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
+func (x *Streak) GetWellElsewhere() bool {
+	if x != nil {
+		return x.WellElsewhere
+	}
+	return false
+}
+
+func (x *Streak) GetOthersWell() bool {
+	if x != nil {
+		return x.OthersWell
+	}
+	return false
+}
+
 // Trust is who may take part in a pool. In an entry it holds what changes.
 type Trust struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -489,7 +639,7 @@ type Trust struct {
 
 func (x *Trust) Reset() {
 	*x = Trust{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[4]
+	mi := &file_roost_log_v1_log_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -501,7 +651,7 @@ func (x *Trust) String() string {
 func (*Trust) ProtoMessage() {}
 
 func (x *Trust) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[4]
+	mi := &file_roost_log_v1_log_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -514,7 +664,7 @@ func (x *Trust) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trust.ProtoReflect.Descriptor instead.
 func (*Trust) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{4}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Trust) GetAuthority() *Authority {
@@ -564,7 +714,7 @@ type Authority struct {
 
 func (x *Authority) Reset() {
 	*x = Authority{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[5]
+	mi := &file_roost_log_v1_log_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +726,7 @@ func (x *Authority) String() string {
 func (*Authority) ProtoMessage() {}
 
 func (x *Authority) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[5]
+	mi := &file_roost_log_v1_log_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +739,7 @@ func (x *Authority) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authority.ProtoReflect.Descriptor instead.
 func (*Authority) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{5}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Authority) GetCertificate() []byte {
@@ -623,7 +773,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[6]
+	mi := &file_roost_log_v1_log_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +785,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[6]
+	mi := &file_roost_log_v1_log_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +798,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{6}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Member) GetId() string {
@@ -715,7 +865,7 @@ type Invitation struct {
 
 func (x *Invitation) Reset() {
 	*x = Invitation{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[7]
+	mi := &file_roost_log_v1_log_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +877,7 @@ func (x *Invitation) String() string {
 func (*Invitation) ProtoMessage() {}
 
 func (x *Invitation) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[7]
+	mi := &file_roost_log_v1_log_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +890,7 @@ func (x *Invitation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invitation.ProtoReflect.Descriptor instead.
 func (*Invitation) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{7}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Invitation) GetDigest() []byte {
@@ -791,7 +941,7 @@ type Submit struct {
 
 func (x *Submit) Reset() {
 	*x = Submit{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[8]
+	mi := &file_roost_log_v1_log_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +953,7 @@ func (x *Submit) String() string {
 func (*Submit) ProtoMessage() {}
 
 func (x *Submit) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[8]
+	mi := &file_roost_log_v1_log_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +966,7 @@ func (x *Submit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Submit.ProtoReflect.Descriptor instead.
 func (*Submit) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{8}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Submit) GetSubmission() *Submission {
@@ -877,7 +1027,7 @@ type Submission struct {
 
 func (x *Submission) Reset() {
 	*x = Submission{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[9]
+	mi := &file_roost_log_v1_log_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -889,7 +1039,7 @@ func (x *Submission) String() string {
 func (*Submission) ProtoMessage() {}
 
 func (x *Submission) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[9]
+	mi := &file_roost_log_v1_log_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -902,7 +1052,7 @@ func (x *Submission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Submission.ProtoReflect.Descriptor instead.
 func (*Submission) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{9}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Submission) GetCluster() uint64 {
@@ -1006,7 +1156,7 @@ type Launches struct {
 
 func (x *Launches) Reset() {
 	*x = Launches{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[10]
+	mi := &file_roost_log_v1_log_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1168,7 @@ func (x *Launches) String() string {
 func (*Launches) ProtoMessage() {}
 
 func (x *Launches) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[10]
+	mi := &file_roost_log_v1_log_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1181,7 @@ func (x *Launches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launches.ProtoReflect.Descriptor instead.
 func (*Launches) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{10}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Launches) GetFirst() uint32 {
@@ -1058,7 +1208,7 @@ type Environment struct {
 
 func (x *Environment) Reset() {
 	*x = Environment{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[11]
+	mi := &file_roost_log_v1_log_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1220,7 @@ func (x *Environment) String() string {
 func (*Environment) ProtoMessage() {}
 
 func (x *Environment) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[11]
+	mi := &file_roost_log_v1_log_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1233,7 @@ func (x *Environment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Environment.ProtoReflect.Descriptor instead.
 func (*Environment) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{11}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Environment) GetDigest() []byte {
@@ -1117,7 +1267,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[12]
+	mi := &file_roost_log_v1_log_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +1279,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[12]
+	mi := &file_roost_log_v1_log_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +1292,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{12}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Block) GetCluster() uint64 {
@@ -1232,7 +1382,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[13]
+	mi := &file_roost_log_v1_log_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1244,7 +1394,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[13]
+	mi := &file_roost_log_v1_log_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1257,7 +1407,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{13}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Status) GetState() v1.JobState {
@@ -1452,7 +1602,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[14]
+	mi := &file_roost_log_v1_log_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1464,7 +1614,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[14]
+	mi := &file_roost_log_v1_log_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1477,7 +1627,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{14}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Attempt) GetId() uint64 {
@@ -1630,7 +1780,7 @@ type Gang struct {
 
 func (x *Gang) Reset() {
 	*x = Gang{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[15]
+	mi := &file_roost_log_v1_log_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1642,7 +1792,7 @@ func (x *Gang) String() string {
 func (*Gang) ProtoMessage() {}
 
 func (x *Gang) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[15]
+	mi := &file_roost_log_v1_log_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1655,7 +1805,7 @@ func (x *Gang) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gang.ProtoReflect.Descriptor instead.
 func (*Gang) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{15}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Gang) GetRanks() []*Rank {
@@ -1712,7 +1862,7 @@ type Rank struct {
 
 func (x *Rank) Reset() {
 	*x = Rank{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[16]
+	mi := &file_roost_log_v1_log_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1724,7 +1874,7 @@ func (x *Rank) String() string {
 func (*Rank) ProtoMessage() {}
 
 func (x *Rank) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[16]
+	mi := &file_roost_log_v1_log_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1737,7 +1887,7 @@ func (x *Rank) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rank.ProtoReflect.Descriptor instead.
 func (*Rank) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{16}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Rank) GetNode() string {
@@ -1810,7 +1960,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[17]
+	mi := &file_roost_log_v1_log_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1822,7 +1972,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[17]
+	mi := &file_roost_log_v1_log_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1835,7 +1985,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{17}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -1901,7 +2051,7 @@ type Reservation struct {
 
 func (x *Reservation) Reset() {
 	*x = Reservation{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[18]
+	mi := &file_roost_log_v1_log_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +2063,7 @@ func (x *Reservation) String() string {
 func (*Reservation) ProtoMessage() {}
 
 func (x *Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[18]
+	mi := &file_roost_log_v1_log_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2076,7 @@ func (x *Reservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
 func (*Reservation) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{18}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Reservation) GetId() uint64 {
@@ -2092,7 +2242,7 @@ type Series struct {
 
 func (x *Series) Reset() {
 	*x = Series{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[19]
+	mi := &file_roost_log_v1_log_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2104,7 +2254,7 @@ func (x *Series) String() string {
 func (*Series) ProtoMessage() {}
 
 func (x *Series) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[19]
+	mi := &file_roost_log_v1_log_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2117,7 +2267,7 @@ func (x *Series) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Series.ProtoReflect.Descriptor instead.
 func (*Series) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{19}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Series) GetId() uint64 {
@@ -2208,7 +2358,7 @@ type Prune struct {
 
 func (x *Prune) Reset() {
 	*x = Prune{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[20]
+	mi := &file_roost_log_v1_log_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2220,7 +2370,7 @@ func (x *Prune) String() string {
 func (*Prune) ProtoMessage() {}
 
 func (x *Prune) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[20]
+	mi := &file_roost_log_v1_log_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2233,7 +2383,7 @@ func (x *Prune) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prune.ProtoReflect.Descriptor instead.
 func (*Prune) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{20}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Prune) GetJobsBefore() int64 {
@@ -2266,7 +2416,7 @@ type Account struct {
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[21]
+	mi := &file_roost_log_v1_log_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2278,7 +2428,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[21]
+	mi := &file_roost_log_v1_log_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2291,7 +2441,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{21}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Account) GetUser() string {
@@ -2363,6 +2513,7 @@ type State struct {
 	Receipts        []*Receipt             `protobuf:"bytes,15,rep,name=receipts" json:"receipts,omitempty"`
 	Events          []*v1.Event            `protobuf:"bytes,16,rep,name=events" json:"events,omitempty"`
 	Trust           *Trust                 `protobuf:"bytes,17,opt,name=trust" json:"trust,omitempty"`
+	Hooked          uint64                 `protobuf:"varint,18,opt,name=hooked" json:"hooked,omitempty"`
 	// The ended jobs that are kept, with their submissions.
 	KeptSubmissions []*Submission `protobuf:"bytes,20,rep,name=kept_submissions,json=keptSubmissions" json:"kept_submissions,omitempty"`
 	KeptBlocks      []*Block      `protobuf:"bytes,21,rep,name=kept_blocks,json=keptBlocks" json:"kept_blocks,omitempty"`
@@ -2374,7 +2525,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[22]
+	mi := &file_roost_log_v1_log_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2386,7 +2537,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[22]
+	mi := &file_roost_log_v1_log_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2399,7 +2550,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{22}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *State) GetIndex() uint64 {
@@ -2521,6 +2672,13 @@ func (x *State) GetTrust() *Trust {
 	return nil
 }
 
+func (x *State) GetHooked() uint64 {
+	if x != nil {
+		return x.Hooked
+	}
+	return 0
+}
+
 func (x *State) GetKeptSubmissions() []*Submission {
 	if x != nil {
 		return x.KeptSubmissions
@@ -2561,7 +2719,7 @@ type HistoryRecord struct {
 
 func (x *HistoryRecord) Reset() {
 	*x = HistoryRecord{}
-	mi := &file_roost_log_v1_log_proto_msgTypes[23]
+	mi := &file_roost_log_v1_log_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2573,7 +2731,7 @@ func (x *HistoryRecord) String() string {
 func (*HistoryRecord) ProtoMessage() {}
 
 func (x *HistoryRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_log_v1_log_proto_msgTypes[23]
+	mi := &file_roost_log_v1_log_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2586,7 +2744,7 @@ func (x *HistoryRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRecord.ProtoReflect.Descriptor instead.
 func (*HistoryRecord) Descriptor() ([]byte, []int) {
-	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{23}
+	return file_roost_log_v1_log_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *HistoryRecord) GetBucket() string {
@@ -2614,7 +2772,7 @@ var File_roost_log_v1_log_proto protoreflect.FileDescriptor
 
 const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\n" +
-	"\x16roost/log/v1/log.proto\x12\froost.log.v1\x1a\x1croost/joblog/v1/joblog.proto\x1a\x18roost/node/v1/node.proto\x1a\x14roost/v1/admin.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\x1a\x1aroost/v1/reservation.proto\"\xcf\x05\n" +
+	"\x16roost/log/v1/log.proto\x12\froost.log.v1\x1a\x1croost/joblog/v1/joblog.proto\x1a\x18roost/node/v1/node.proto\x1a\x14roost/v1/admin.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\x1a\x1aroost/v1/reservation.proto\"\xe7\x05\n" +
 	"\x05Entry\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12/\n" +
@@ -2629,7 +2787,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	" \x03(\v2\x13.roost.log.v1.BlockR\x04jobs\x12)\n" +
 	"\x05prune\x18\v \x01(\v2\x13.roost.log.v1.PruneR\x05prune\x12'\n" +
 	"\x06events\x18\f \x03(\v2\x0f.roost.v1.EventR\x06events\x12)\n" +
-	"\x05trust\x18\r \x01(\v2\x13.roost.log.v1.TrustR\x05trust\x121\n" +
+	"\x05trust\x18\r \x01(\v2\x13.roost.log.v1.TrustR\x05trust\x12\x16\n" +
+	"\x06hooked\x18\x0e \x01(\x04R\x06hooked\x121\n" +
 	"\tdismissed\x18\x14 \x03(\v2\x13.roost.log.v1.BlockR\tdismissed\x12/\n" +
 	"\ajob_log\x18\x15 \x03(\v2\x16.roost.joblog.v1.EventR\x06jobLog\x12G\n" +
 	"\x0fjob_log_written\x18\x16 \x01(\v2\x1f.roost.joblog.v1.WrittenRequestR\rjobLogWritten\"Y\n" +
@@ -2640,13 +2799,28 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x02at\x18\x04 \x01(\x03R\x02at\"P\n" +
 	"\x04Pool\x12\x1a\n" +
 	"\btimezone\x18\x01 \x01(\tR\btimezone\x12,\n" +
-	"\x12boot_policy_digest\x18\x02 \x01(\fR\x10bootPolicyDigest\"\x91\x01\n" +
+	"\x12boot_policy_digest\x18\x02 \x01(\fR\x10bootPolicyDigest\"\xc1\x01\n" +
 	"\x04Node\x12+\n" +
 	"\amachine\x18\x01 \x01(\v2\x11.roost.v1.MachineR\amachine\x12\x12\n" +
 	"\x04lost\x18\x02 \x01(\bR\x04lost\x12\x18\n" +
 	"\adrained\x18\x03 \x01(\tR\adrained\x12\x14\n" +
 	"\x05lease\x18\x04 \x01(\x03R\x05lease\x12\x18\n" +
-	"\aremoved\x18\x05 \x01(\bR\aremoved\"\x80\x02\n" +
+	"\aremoved\x18\x05 \x01(\bR\aremoved\x12.\n" +
+	"\astreaks\x18\x06 \x03(\v2\x14.roost.log.v1.StreakR\astreaks\"\xb3\x02\n" +
+	"\x06Streak\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x16\n" +
+	"\x06length\x18\x02 \x01(\rR\x06length\x12\x19\n" +
+	"\bfirst_at\x18\x03 \x01(\x03R\afirstAt\x12\x17\n" +
+	"\alast_at\x18\x04 \x01(\x03R\x06lastAt\x12\x18\n" +
+	"\acluster\x18\x05 \x01(\x04R\acluster\x12!\n" +
+	"\fbarred_until\x18\x06 \x01(\x03R\vbarredUntil\x12\x12\n" +
+	"\x04bars\x18\a \x01(\rR\x04bars\x12\x14\n" +
+	"\x05cause\x18\b \x01(\tR\x05cause\x12\x18\n" +
+	"\arefused\x18\t \x01(\bR\arefused\x12%\n" +
+	"\x0ewell_elsewhere\x18\n" +
+	" \x01(\bR\rwellElsewhere\x12\x1f\n" +
+	"\vothers_well\x18\v \x01(\bR\n" +
+	"othersWell\"\x80\x02\n" +
 	"\x05Trust\x125\n" +
 	"\tauthority\x18\x01 \x01(\v2\x17.roost.log.v1.AuthorityR\tauthority\x12.\n" +
 	"\amembers\x18\x02 \x03(\v2\x14.roost.log.v1.MemberR\amembers\x12:\n" +
@@ -2839,7 +3013,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\x04held\x18\x04 \x01(\x03R\x04held\x12\x19\n" +
 	"\blast_run\x18\x05 \x01(\x03R\alastRun\x12&\n" +
 	"\x0frun_before_last\x18\x06 \x01(\x03R\rrunBeforeLast\x12\x1b\n" +
-	"\tserved_at\x18\a \x01(\x03R\bservedAt\"\xc2\a\n" +
+	"\tserved_at\x18\a \x01(\x03R\bservedAt\"\xda\a\n" +
 	"\x05State\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12&\n" +
@@ -2858,7 +3032,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"\baccounts\x18\x0e \x03(\v2\x15.roost.log.v1.AccountR\baccounts\x121\n" +
 	"\breceipts\x18\x0f \x03(\v2\x15.roost.log.v1.ReceiptR\breceipts\x12'\n" +
 	"\x06events\x18\x10 \x03(\v2\x0f.roost.v1.EventR\x06events\x12)\n" +
-	"\x05trust\x18\x11 \x01(\v2\x13.roost.log.v1.TrustR\x05trust\x12C\n" +
+	"\x05trust\x18\x11 \x01(\v2\x13.roost.log.v1.TrustR\x05trust\x12\x16\n" +
+	"\x06hooked\x18\x12 \x01(\x04R\x06hooked\x12C\n" +
 	"\x10kept_submissions\x18\x14 \x03(\v2\x18.roost.log.v1.SubmissionR\x0fkeptSubmissions\x124\n" +
 	"\vkept_blocks\x18\x15 \x03(\v2\x13.roost.log.v1.BlockR\n" +
 	"keptBlocks\x12/\n" +
@@ -2895,115 +3070,117 @@ func file_roost_log_v1_log_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_log_v1_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_roost_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_roost_log_v1_log_proto_goTypes = []any{
 	(Cause)(0),                 // 0: roost.log.v1.Cause
 	(*Entry)(nil),              // 1: roost.log.v1.Entry
 	(*Receipt)(nil),            // 2: roost.log.v1.Receipt
 	(*Pool)(nil),               // 3: roost.log.v1.Pool
 	(*Node)(nil),               // 4: roost.log.v1.Node
-	(*Trust)(nil),              // 5: roost.log.v1.Trust
-	(*Authority)(nil),          // 6: roost.log.v1.Authority
-	(*Member)(nil),             // 7: roost.log.v1.Member
-	(*Invitation)(nil),         // 8: roost.log.v1.Invitation
-	(*Submit)(nil),             // 9: roost.log.v1.Submit
-	(*Submission)(nil),         // 10: roost.log.v1.Submission
-	(*Launches)(nil),           // 11: roost.log.v1.Launches
-	(*Environment)(nil),        // 12: roost.log.v1.Environment
-	(*Block)(nil),              // 13: roost.log.v1.Block
-	(*Status)(nil),             // 14: roost.log.v1.Status
-	(*Attempt)(nil),            // 15: roost.log.v1.Attempt
-	(*Gang)(nil),               // 16: roost.log.v1.Gang
-	(*Rank)(nil),               // 17: roost.log.v1.Rank
-	(*Stop)(nil),               // 18: roost.log.v1.Stop
-	(*Reservation)(nil),        // 19: roost.log.v1.Reservation
-	(*Series)(nil),             // 20: roost.log.v1.Series
-	(*Prune)(nil),              // 21: roost.log.v1.Prune
-	(*Account)(nil),            // 22: roost.log.v1.Account
-	(*State)(nil),              // 23: roost.log.v1.State
-	(*HistoryRecord)(nil),      // 24: roost.log.v1.HistoryRecord
-	nil,                        // 25: roost.log.v1.Attempt.NodeValuesEntry
-	(*v1.PolicyVersion)(nil),   // 26: roost.v1.PolicyVersion
-	(*v1.Event)(nil),           // 27: roost.v1.Event
-	(*v11.Event)(nil),          // 28: roost.joblog.v1.Event
-	(*v11.WrittenRequest)(nil), // 29: roost.joblog.v1.WrittenRequest
-	(*v1.Machine)(nil),         // 30: roost.v1.Machine
-	(*v1.Token)(nil),           // 31: roost.v1.Token
-	(*v1.AuditRecord)(nil),     // 32: roost.v1.AuditRecord
-	(v1.Role)(0),               // 33: roost.v1.Role
-	(v1.JobClass)(0),           // 34: roost.v1.JobClass
-	(*v1.JobRef)(nil),          // 35: roost.v1.JobRef
-	(*v1.Launch)(nil),          // 36: roost.v1.Launch
-	(*v1.Terms)(nil),           // 37: roost.v1.Terms
-	(v1.JobState)(0),           // 38: roost.v1.JobState
-	(*v1.Career)(nil),          // 39: roost.v1.Career
-	(*v12.Result)(nil),         // 40: roost.node.v1.Result
-	(v1.ReservationState)(0),   // 41: roost.v1.ReservationState
-	(*v1.Caller)(nil),          // 42: roost.v1.Caller
+	(*Streak)(nil),             // 5: roost.log.v1.Streak
+	(*Trust)(nil),              // 6: roost.log.v1.Trust
+	(*Authority)(nil),          // 7: roost.log.v1.Authority
+	(*Member)(nil),             // 8: roost.log.v1.Member
+	(*Invitation)(nil),         // 9: roost.log.v1.Invitation
+	(*Submit)(nil),             // 10: roost.log.v1.Submit
+	(*Submission)(nil),         // 11: roost.log.v1.Submission
+	(*Launches)(nil),           // 12: roost.log.v1.Launches
+	(*Environment)(nil),        // 13: roost.log.v1.Environment
+	(*Block)(nil),              // 14: roost.log.v1.Block
+	(*Status)(nil),             // 15: roost.log.v1.Status
+	(*Attempt)(nil),            // 16: roost.log.v1.Attempt
+	(*Gang)(nil),               // 17: roost.log.v1.Gang
+	(*Rank)(nil),               // 18: roost.log.v1.Rank
+	(*Stop)(nil),               // 19: roost.log.v1.Stop
+	(*Reservation)(nil),        // 20: roost.log.v1.Reservation
+	(*Series)(nil),             // 21: roost.log.v1.Series
+	(*Prune)(nil),              // 22: roost.log.v1.Prune
+	(*Account)(nil),            // 23: roost.log.v1.Account
+	(*State)(nil),              // 24: roost.log.v1.State
+	(*HistoryRecord)(nil),      // 25: roost.log.v1.HistoryRecord
+	nil,                        // 26: roost.log.v1.Attempt.NodeValuesEntry
+	(*v1.PolicyVersion)(nil),   // 27: roost.v1.PolicyVersion
+	(*v1.Event)(nil),           // 28: roost.v1.Event
+	(*v11.Event)(nil),          // 29: roost.joblog.v1.Event
+	(*v11.WrittenRequest)(nil), // 30: roost.joblog.v1.WrittenRequest
+	(*v1.Machine)(nil),         // 31: roost.v1.Machine
+	(*v1.Token)(nil),           // 32: roost.v1.Token
+	(*v1.AuditRecord)(nil),     // 33: roost.v1.AuditRecord
+	(v1.Role)(0),               // 34: roost.v1.Role
+	(v1.JobClass)(0),           // 35: roost.v1.JobClass
+	(*v1.JobRef)(nil),          // 36: roost.v1.JobRef
+	(*v1.Launch)(nil),          // 37: roost.v1.Launch
+	(*v1.Terms)(nil),           // 38: roost.v1.Terms
+	(v1.JobState)(0),           // 39: roost.v1.JobState
+	(*v1.Career)(nil),          // 40: roost.v1.Career
+	(*v12.Result)(nil),         // 41: roost.node.v1.Result
+	(v1.ReservationState)(0),   // 42: roost.v1.ReservationState
+	(*v1.Caller)(nil),          // 43: roost.v1.Caller
 }
 var file_roost_log_v1_log_proto_depIdxs = []int32{
 	2,  // 0: roost.log.v1.Entry.receipt:type_name -> roost.log.v1.Receipt
 	3,  // 1: roost.log.v1.Entry.pool:type_name -> roost.log.v1.Pool
-	26, // 2: roost.log.v1.Entry.policy:type_name -> roost.v1.PolicyVersion
+	27, // 2: roost.log.v1.Entry.policy:type_name -> roost.v1.PolicyVersion
 	4,  // 3: roost.log.v1.Entry.nodes:type_name -> roost.log.v1.Node
-	20, // 4: roost.log.v1.Entry.series:type_name -> roost.log.v1.Series
-	19, // 5: roost.log.v1.Entry.reservations:type_name -> roost.log.v1.Reservation
-	9,  // 6: roost.log.v1.Entry.submit:type_name -> roost.log.v1.Submit
-	13, // 7: roost.log.v1.Entry.jobs:type_name -> roost.log.v1.Block
-	21, // 8: roost.log.v1.Entry.prune:type_name -> roost.log.v1.Prune
-	27, // 9: roost.log.v1.Entry.events:type_name -> roost.v1.Event
-	5,  // 10: roost.log.v1.Entry.trust:type_name -> roost.log.v1.Trust
-	13, // 11: roost.log.v1.Entry.dismissed:type_name -> roost.log.v1.Block
-	28, // 12: roost.log.v1.Entry.job_log:type_name -> roost.joblog.v1.Event
-	29, // 13: roost.log.v1.Entry.job_log_written:type_name -> roost.joblog.v1.WrittenRequest
-	30, // 14: roost.log.v1.Node.machine:type_name -> roost.v1.Machine
-	6,  // 15: roost.log.v1.Trust.authority:type_name -> roost.log.v1.Authority
-	7,  // 16: roost.log.v1.Trust.members:type_name -> roost.log.v1.Member
-	8,  // 17: roost.log.v1.Trust.invitations:type_name -> roost.log.v1.Invitation
-	31, // 18: roost.log.v1.Trust.tokens:type_name -> roost.v1.Token
-	32, // 19: roost.log.v1.Trust.audit:type_name -> roost.v1.AuditRecord
-	33, // 20: roost.log.v1.Member.role:type_name -> roost.v1.Role
-	33, // 21: roost.log.v1.Invitation.role:type_name -> roost.v1.Role
-	10, // 22: roost.log.v1.Submit.submission:type_name -> roost.log.v1.Submission
-	13, // 23: roost.log.v1.Submit.blocks:type_name -> roost.log.v1.Block
-	34, // 24: roost.log.v1.Submission.class:type_name -> roost.v1.JobClass
-	11, // 25: roost.log.v1.Submission.launches:type_name -> roost.log.v1.Launches
-	35, // 26: roost.log.v1.Submission.after:type_name -> roost.v1.JobRef
-	35, // 27: roost.log.v1.Submission.broken_by:type_name -> roost.v1.JobRef
-	36, // 28: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
-	37, // 29: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
-	14, // 30: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
-	38, // 31: roost.log.v1.Status.state:type_name -> roost.v1.JobState
-	15, // 32: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
-	39, // 33: roost.log.v1.Status.career:type_name -> roost.v1.Career
-	18, // 34: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
-	16, // 35: roost.log.v1.Attempt.gang:type_name -> roost.log.v1.Gang
-	25, // 36: roost.log.v1.Attempt.node_values:type_name -> roost.log.v1.Attempt.NodeValuesEntry
-	17, // 37: roost.log.v1.Gang.ranks:type_name -> roost.log.v1.Rank
-	40, // 38: roost.log.v1.Gang.verdict:type_name -> roost.node.v1.Result
-	0,  // 39: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
-	41, // 40: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
-	42, // 41: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
-	3,  // 42: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
-	26, // 43: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
-	4,  // 44: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
-	20, // 45: roost.log.v1.State.series:type_name -> roost.log.v1.Series
-	19, // 46: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
-	12, // 47: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
-	10, // 48: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
-	13, // 49: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
-	22, // 50: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
-	2,  // 51: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
-	27, // 52: roost.log.v1.State.events:type_name -> roost.v1.Event
-	5,  // 53: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
-	10, // 54: roost.log.v1.State.kept_submissions:type_name -> roost.log.v1.Submission
-	13, // 55: roost.log.v1.State.kept_blocks:type_name -> roost.log.v1.Block
-	28, // 56: roost.log.v1.State.job_log:type_name -> roost.joblog.v1.Event
-	57, // [57:57] is the sub-list for method output_type
-	57, // [57:57] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	21, // 4: roost.log.v1.Entry.series:type_name -> roost.log.v1.Series
+	20, // 5: roost.log.v1.Entry.reservations:type_name -> roost.log.v1.Reservation
+	10, // 6: roost.log.v1.Entry.submit:type_name -> roost.log.v1.Submit
+	14, // 7: roost.log.v1.Entry.jobs:type_name -> roost.log.v1.Block
+	22, // 8: roost.log.v1.Entry.prune:type_name -> roost.log.v1.Prune
+	28, // 9: roost.log.v1.Entry.events:type_name -> roost.v1.Event
+	6,  // 10: roost.log.v1.Entry.trust:type_name -> roost.log.v1.Trust
+	14, // 11: roost.log.v1.Entry.dismissed:type_name -> roost.log.v1.Block
+	29, // 12: roost.log.v1.Entry.job_log:type_name -> roost.joblog.v1.Event
+	30, // 13: roost.log.v1.Entry.job_log_written:type_name -> roost.joblog.v1.WrittenRequest
+	31, // 14: roost.log.v1.Node.machine:type_name -> roost.v1.Machine
+	5,  // 15: roost.log.v1.Node.streaks:type_name -> roost.log.v1.Streak
+	7,  // 16: roost.log.v1.Trust.authority:type_name -> roost.log.v1.Authority
+	8,  // 17: roost.log.v1.Trust.members:type_name -> roost.log.v1.Member
+	9,  // 18: roost.log.v1.Trust.invitations:type_name -> roost.log.v1.Invitation
+	32, // 19: roost.log.v1.Trust.tokens:type_name -> roost.v1.Token
+	33, // 20: roost.log.v1.Trust.audit:type_name -> roost.v1.AuditRecord
+	34, // 21: roost.log.v1.Member.role:type_name -> roost.v1.Role
+	34, // 22: roost.log.v1.Invitation.role:type_name -> roost.v1.Role
+	11, // 23: roost.log.v1.Submit.submission:type_name -> roost.log.v1.Submission
+	14, // 24: roost.log.v1.Submit.blocks:type_name -> roost.log.v1.Block
+	35, // 25: roost.log.v1.Submission.class:type_name -> roost.v1.JobClass
+	12, // 26: roost.log.v1.Submission.launches:type_name -> roost.log.v1.Launches
+	36, // 27: roost.log.v1.Submission.after:type_name -> roost.v1.JobRef
+	36, // 28: roost.log.v1.Submission.broken_by:type_name -> roost.v1.JobRef
+	37, // 29: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
+	38, // 30: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
+	15, // 31: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
+	39, // 32: roost.log.v1.Status.state:type_name -> roost.v1.JobState
+	16, // 33: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
+	40, // 34: roost.log.v1.Status.career:type_name -> roost.v1.Career
+	19, // 35: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
+	17, // 36: roost.log.v1.Attempt.gang:type_name -> roost.log.v1.Gang
+	26, // 37: roost.log.v1.Attempt.node_values:type_name -> roost.log.v1.Attempt.NodeValuesEntry
+	18, // 38: roost.log.v1.Gang.ranks:type_name -> roost.log.v1.Rank
+	41, // 39: roost.log.v1.Gang.verdict:type_name -> roost.node.v1.Result
+	0,  // 40: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
+	42, // 41: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
+	43, // 42: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
+	3,  // 43: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
+	27, // 44: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
+	4,  // 45: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
+	21, // 46: roost.log.v1.State.series:type_name -> roost.log.v1.Series
+	20, // 47: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
+	13, // 48: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
+	11, // 49: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
+	14, // 50: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
+	23, // 51: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
+	2,  // 52: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
+	28, // 53: roost.log.v1.State.events:type_name -> roost.v1.Event
+	6,  // 54: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
+	11, // 55: roost.log.v1.State.kept_submissions:type_name -> roost.log.v1.Submission
+	14, // 56: roost.log.v1.State.kept_blocks:type_name -> roost.log.v1.Block
+	29, // 57: roost.log.v1.State.job_log:type_name -> roost.joblog.v1.Event
+	58, // [58:58] is the sub-list for method output_type
+	58, // [58:58] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_roost_log_v1_log_proto_init() }
@@ -3017,7 +3194,7 @@ func file_roost_log_v1_log_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_log_v1_log_proto_rawDesc), len(file_roost_log_v1_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

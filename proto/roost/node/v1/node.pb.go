@@ -1200,7 +1200,9 @@ type Result struct {
 	// How long before this message was sent the attempt ended.
 	Age *durationpb.Duration `protobuf:"bytes,7,opt,name=age" json:"age,omitempty"`
 	// It exited, but its outputs were given up.
-	Undelivered   bool   `protobuf:"varint,10,opt,name=undelivered" json:"undelivered,omitempty"`
+	Undelivered bool `protobuf:"varint,10,opt,name=undelivered" json:"undelivered,omitempty"`
+	// With a bad launch: the node does not act for the owner, though another may.
+	OwnerRefused  bool   `protobuf:"varint,14,opt,name=owner_refused,json=ownerRefused" json:"owner_refused,omitempty"`
 	Usage         *Usage `protobuf:"bytes,15,opt,name=usage" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1288,6 +1290,13 @@ func (x *Result) GetAge() *durationpb.Duration {
 func (x *Result) GetUndelivered() bool {
 	if x != nil {
 		return x.Undelivered
+	}
+	return false
+}
+
+func (x *Result) GetOwnerRefused() bool {
+	if x != nil {
+		return x.OwnerRefused
 	}
 	return false
 }
@@ -1864,7 +1873,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12'\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.roost.node.v1.StopR\x04stop\"!\n" +
 	"\x03Ack\x12\x1a\n" +
-	"\battempts\x18\x01 \x03(\x04R\battempts\"\xb2\x02\n" +
+	"\battempts\x18\x01 \x03(\x04R\battempts\"\xd7\x02\n" +
 	"\x06Result\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x120\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x16.roost.node.v1.OutcomeR\aoutcome\x12\x1b\n" +
@@ -1874,7 +1883,8 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x06detail\x18\x06 \x01(\tR\x06detail\x12+\n" +
 	"\x03age\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03age\x12 \n" +
 	"\vundelivered\x18\n" +
-	" \x01(\bR\vundelivered\x12*\n" +
+	" \x01(\bR\vundelivered\x12#\n" +
+	"\rowner_refused\x18\x0e \x01(\bR\fownerRefused\x12*\n" +
 	"\x05usage\x18\x0f \x01(\v2\x14.roost.node.v1.UsageR\x05usage\"{\n" +
 	"\x05Usage\x12\"\n" +
 	"\ruser_cpu_time\x18\x01 \x01(\x03R\vuserCpuTime\x12&\n" +
