@@ -29,7 +29,9 @@ func unary(op string, v Value) Value {
 		return Int(-v.n)
 	case op == "-" && v.kind == realKind:
 		return Real(-v.float())
-	case op == "+" && (v.kind == intKind || v.kind == realKind):
+	case op == "-" && v.kind == relTimeKind:
+		return relTime(-v.float())
+	case op == "+" && (v.kind == intKind || v.kind == realKind || v.isTime()):
 		return v
 	}
 	return Error()
@@ -83,6 +85,8 @@ func comparison(op string, a, b Value) Value {
 	switch {
 	case a.kind == stringKind && b.kind == stringKind:
 		return compare(op, int64(strings.Compare(lower(a.s), lower(b.s))), 0)
+	case a.isTime() && a.kind == b.kind:
+		return comparison(op, toNumber(a), toNumber(b))
 	case !a.isNumber() || !b.isNumber():
 		return Error()
 	case a.kind == realKind || b.kind == realKind:
@@ -111,6 +115,8 @@ func compare[T int64 | float64](op string, x, y T) Value {
 
 func arithmetic(op string, a, b Value) Value {
 	switch {
+	case a.isTime() || b.isTime():
+		return timeArithmetic(op, a, b)
 	case !a.isNumber() || !b.isNumber():
 		return Error()
 	case a.kind == realKind || b.kind == realKind:

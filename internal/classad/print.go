@@ -143,6 +143,10 @@ func (p *printer) scalar(v Value) {
 		p.print(strconv.FormatInt(v.n, 10))
 	case realKind:
 		p.real(v.float())
+	case absTimeKind:
+		p.print(`absTime("`, timeText(v), `")`)
+	case relTimeKind:
+		p.print(`relTime("`, timeText(v), `")`)
 	case stringKind:
 		if p.syntax == oldSyntax {
 			p.print(`"`, strings.ReplaceAll(v.s, `"`, `\"`), `"`)

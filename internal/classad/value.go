@@ -175,3 +175,29 @@ func (v Value) AsAd() (iter.Seq2[string, Expr], bool) {
 
 // String returns the value in ClassAd syntax.
 func (v Value) String() string { return Literal(v).String() }
+
+// Native returns the value as encoding/json can write it. Undefined and error are nil; a nested ad,
+// a time and a real that is not finite are their text.
+func (v Value) Native() any {
+	switch v.kind {
+	case undefinedKind, errorKind:
+		return nil
+	case boolKind:
+		return v.n != 0
+	case intKind:
+		return v.n
+	case stringKind:
+		return v.s
+	case listKind:
+		items := make([]any, len(v.c.items))
+		for i, item := range v.c.items {
+			items[i] = item.Native()
+		}
+		return items
+	case realKind:
+		if r := v.float(); !math.IsInf(r, 0) && !math.IsNaN(r) {
+			return r
+		}
+	}
+	return v.String()
+}
