@@ -110,12 +110,21 @@ func (w *World) promises(n *Node, maintenance bool, now Instant) []promise {
 			all = append(all, promise{Obstacle: Obstacle{kind: byReservation, reservation: r, from: r.Start, until: r.End}, holds: n.takes(r)})
 		}
 	}
+	// Nobody is evicted for what a stopping attempt still holds, so no eviction can be counted on
+	// before those are gone. That matters only where one has a longer grace than an eviction would now.
+	stopped := now
+	for _, a := range n.Attempts {
+		if a.Stopping {
+			stopped = max(stopped, a.KillAt)
+		}
+	}
 	for _, a := range n.Attempts {
 		holds := n.outside(a, now)
 		if maintenance {
 			holds = a.Shape.Need
 		}
-		all = append(all, promise{Obstacle{kind: byAttempt, job: a.Job, owner: a.Owner, from: now, until: w.evictableFrom(a, now)}, a, holds})
+		until := min(a.KillAt, max(w.evictableFrom(a, now), stopped))
+		all = append(all, promise{Obstacle{kind: byAttempt, job: a.Job, owner: a.Owner, from: now, until: until}, a, holds})
 	}
 	return all
 }
