@@ -46,6 +46,8 @@ type scope struct {
 	ad    Ad
 	outer *scope // of a nested ad
 	other *scope // of My and Target: each is the other's
+	// matched marks a nested ad that countMatches() looks into. Only from such a one does a name reach the other ad.
+	matched bool
 }
 
 func (s *scope) root() *scope {
@@ -118,7 +120,7 @@ func (ev *evaluator) dispatch(e Expr, s *scope) Value {
 		if e.rooted {
 			s = s.root()
 		}
-		return ev.attribute(e.lower, s, true)
+		return ev.attribute(e.lower, s, s.outer == nil || s.matched)
 	case *selectExpr:
 		if named := namedScope(e.from, s); named != nil {
 			return ev.attribute(e.lower, named, false)

@@ -211,19 +211,6 @@ func Calls(e Expr, name string) bool {
 	return false
 }
 
-// UnknownFunctions returns the functions that the expression calls and the language lacks. Each call is an error.
-func UnknownFunctions(e Expr) []string {
-	var names []string
-	seen := map[string]bool{}
-	for call := range calls(e) {
-		if _, ok := functions[call.lower]; !ok && !seen[call.lower] {
-			seen[call.lower] = true
-			names = append(names, call.name)
-		}
-	}
-	return names
-}
-
 func calls(e Expr) iter.Seq[*callExpr] {
 	return func(yield func(*callExpr) bool) {
 		for todo := []Expr{e}; len(todo) > 0; todo = todo[1:] {

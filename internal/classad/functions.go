@@ -1,6 +1,7 @@
 package classad
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -59,12 +60,41 @@ func is(k kind) function {
 	return function{"a", func(c *invocation) Value { return Bool(c.args[0].kind == k) }}
 }
 
-func (ev *evaluator) call(e *callExpr, s *scope) Value {
-	f, ok := functions[e.lower]
+// letters returns the letters of the parameters, and whether the function takes so many arguments.
+func (f function) letters(arguments int) (string, bool) {
 	letters, repeats := strings.CutSuffix(f.parameters, "*")
 	required, optional, _ := strings.Cut(letters, "|")
-	letters = required + optional
-	if !ok || len(e.args) < len(required) || len(e.args) > len(letters) && !repeats || !ev.spend(len(e.args)) {
+	return required + optional, arguments >= len(required) && (repeats || arguments <= len(required)+len(optional))
+}
+
+// Fault names a call in the expression that is an error whatever the ads hold: of a function that does not
+// exist, with the wrong number of arguments, or with a pattern that cannot be used. It returns nil if there is none.
+func Fault(e Expr) error {
+	patterns := &evaluator{}
+	for call := range calls(e) {
+		f, ok := functions[call.lower]
+		if !ok {
+			return fmt.Errorf("there is no function %.40q", call.name)
+		}
+		if _, ok := f.letters(len(call.args)); !ok {
+			return fmt.Errorf("%s() has the wrong number of arguments", call.name)
+		}
+		if _, ok := patternFunctions[call.lower]; !ok {
+			continue
+		}
+		if v, _ := Constant(call.args[0]); v.kind == stringKind {
+			if _, ok := patterns.compile(v.s, ""); !ok {
+				return fmt.Errorf("the pattern %.40q is malformed, too large, or uses look-around or a back-reference", v.s)
+			}
+		}
+	}
+	return nil
+}
+
+func (ev *evaluator) call(e *callExpr, s *scope) Value {
+	f, known := functions[e.lower]
+	letters, fits := f.letters(len(e.args))
+	if !known || !fits || !ev.spend(len(e.args)) {
 		return Error()
 	}
 
@@ -214,7 +244,9 @@ func (c *invocation) inEachContext() []Value {
 	for i, ad := range c.args[1].c.items {
 		switch ad.kind {
 		case adKind:
-			results[i] = c.eval(e, ad.inside())
+			inside := ad.inside()
+			inside.matched = true
+			results[i] = c.eval(e, inside)
 		case undefinedKind:
 		default:
 			results[i] = Error()

@@ -24,7 +24,7 @@ var listFunctions = map[string]function{
 	"stringlistimember":      {"aa|a", func(c *invocation) Value { return c.subset(false, lower) }},
 	"stringlistsubsetmatch":  {"aa|a", func(c *invocation) Value { return c.subset(true, asItIs) }},
 	"stringlistisubsetmatch": {"aa|a", func(c *invocation) Value { return c.subset(true, lower) }},
-	"stringlistsintersect":   {"SS|S", intersect},
+	"stringlistsintersect":   {"ss|s", intersect},
 }
 
 func size(c *invocation) Value {
@@ -45,7 +45,7 @@ func (ev *evaluator) satisfies(op string, a, b Value) bool {
 }
 
 func (c *invocation) contains(op string) Value {
-	if c.args[0].c != nil || c.args[0].IsError() {
+	if c.args[0].c != nil {
 		return Error()
 	}
 	for _, item := range c.args[1].c.items {
@@ -82,7 +82,7 @@ func fold(items []Value, combine func(a, b Value) Value) (result Value, count in
 		switch {
 		case item.IsUndefined():
 			continue
-		case item.kind != intKind && item.kind != realKind:
+		case !item.isNumber():
 			return Error(), 1
 		case count == 0:
 			result = item
@@ -113,8 +113,10 @@ func average(items []Value) Value {
 // extreme is a real if any item is.
 func extreme(op string, items []Value) Value {
 	result, _ := fold(items, func(a, b Value) Value {
-		if a.kind != b.kind {
+		if a.kind == realKind || b.kind == realKind {
 			a, b = toReal(a), toReal(b)
+		} else {
+			a, b = Int(a.n), Int(b.n)
 		}
 		if comparison(op, b, a) == Bool(true) {
 			return b

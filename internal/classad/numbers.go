@@ -11,10 +11,10 @@ var numberFunctions = map[string]function{
 	"int":      {"v", func(c *invocation) Value { return rounded(c.args[0], math.Trunc) }},
 	"real":     {"v", func(c *invocation) Value { return toReal(c.args[0]) }},
 	"bool":     {"v", toBool},
-	"floor":    {"v", func(c *invocation) Value { return rounded(c.args[0], math.Floor) }},
-	"ceiling":  {"v", func(c *invocation) Value { return rounded(c.args[0], math.Ceil) }},
-	"ceil":     {"v", func(c *invocation) Value { return rounded(c.args[0], math.Ceil) }},
-	"round":    {"v", func(c *invocation) Value { return rounded(c.args[0], math.RoundToEven) }},
+	"floor":    {"a", func(c *invocation) Value { return rounded(c.args[0], math.Floor) }},
+	"ceiling":  {"a", func(c *invocation) Value { return rounded(c.args[0], math.Ceil) }},
+	"ceil":     {"a", func(c *invocation) Value { return rounded(c.args[0], math.Ceil) }},
+	"round":    {"a", func(c *invocation) Value { return rounded(c.args[0], math.RoundToEven) }},
 	"pow":      {"aa", pow},
 	"quantize": {"aa", quantize},
 	"random":   {"|a", random},
@@ -129,8 +129,6 @@ func quantize(c *invocation) Value {
 		return v
 	case v.kind == intKind && step.kind == intKind:
 		return Int((v.n + step.n - 1) / step.n * step.n)
-	case step.kind == intKind:
-		return Int(truncate(math.Ceil(x.float()/r.float())) * step.n)
 	default:
 		return Real(math.Ceil(x.float()/r.float()) * r.float())
 	}

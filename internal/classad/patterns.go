@@ -18,7 +18,7 @@ var patternFunctions = map[string]function{
 	}},
 	"regexps": {"sss|s", func(c *invocation) Value { return c.substitute(c.optional(3, "")) }},
 	"replace": {"sss|s", func(c *invocation) Value {
-		return c.substitute(strings.ReplaceAll(lower(c.optional(3, "")), "g", "") + "f")
+		return c.substitute(c.optional(3, "") + "f")
 	}},
 	"replaceall": {"sss|s", func(c *invocation) Value { return c.substitute(c.optional(3, "") + "fg") }},
 }

@@ -41,8 +41,8 @@ var stringFunctions = map[string]function{
 
 	// These ask the machine's accounts and HTCondor's map files, which pure code cannot. They answer
 	// as HTCondor does where neither is configured.
-	"userhome": {"a|a", func(c *invocation) Value { return c.fallback(1) }},
-	"usermap":  {"aa|aa", func(c *invocation) Value { return c.fallback(3) }},
+	"userhome": {"a|s", func(c *invocation) Value { return c.fallback(1) }},
+	"usermap":  {"vv|aa", func(c *invocation) Value { return c.fallback(3) }},
 }
 
 func (c *invocation) fallback(i int) Value {
@@ -77,7 +77,7 @@ func join(c *invocation) Value {
 	case len(items) == 1 && items[0].kind == listKind:
 		items = items[0].c.items
 	}
-	if separator = c.text(separator); separator.IsError() {
+	if separator = c.text(separator); separator.IsError() || separator.IsUndefined() && len(items) == 0 {
 		return separator
 	}
 	return c.join(separator.s, items)
@@ -136,10 +136,11 @@ func byteSet(s string) (set [256]bool) {
 func split(c *invocation) Value {
 	s, delimiter := c.args[0].s, byteSet(c.optional(1, ", \t"))
 	var items []Value
-	s = s[span(s, func(b byte) bool { return delimiter[b] }):]
 	for s != "" && c.spend(1) {
 		n := span(s, func(b byte) bool { return !delimiter[b] })
-		items = append(items, String(s[:n]))
+		if n > 0 {
+			items = append(items, String(s[:n]))
+		}
 		var last byte
 		for s = s[n:]; s != "" && delimiter[s[0]]; s = s[1:] {
 			if strings.IndexByte(spaces, s[0]) >= 0 {

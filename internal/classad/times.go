@@ -27,7 +27,7 @@ func relTime(seconds float64) Value {
 	if !(math.Abs(seconds) < 1e15) {
 		return Error()
 	}
-	return Value{kind: relTimeKind, n: Real(seconds + 0).n}
+	return Value{kind: relTimeKind, n: Real(seconds).n}
 }
 
 func (v Value) time() time.Time { return time.Unix(v.n, 0).In(time.FixedZone("", int(v.zone))) }
@@ -38,6 +38,9 @@ func timeText(v Value) string {
 	}
 	millis := int64(math.Round(math.Abs(v.float()) * 1000))
 	text := intervalText(millis / 1000)
+	if len(text) == 1 {
+		text = "0" + text
+	}
 	if millis%1000 != 0 {
 		text += fmt.Sprintf(".%03d", millis%1000)
 	}
@@ -72,7 +75,8 @@ func interval(c *invocation) Value {
 }
 
 var (
-	absTimePattern = lazy.Regexp(`^\D*(\d{4})\D*?(\d\d)?\D*?(\d\d)?\D*?(\d\d)?\D*?(\d\d)?\D*?(\d\d)?\s*(?:[zZ]|([-+]\d\d):?(\d\d))?\s*$`)
+	absTimePattern = lazy.Regexp(`^\D*(\d{4})(?:\D*(\d\d)(?:\D*(\d\d)(?:[^-+\d]*(\d\d)(?:[^-+\d]*(\d\d)(?:[^-+\d]*(\d\d))?)?)?)?)?` +
+		`\s*(?:[zZ]|([-+]\d\d):?(\d\d))?\s*$`)
 	relTimePattern = lazy.Regexp(`(?i)^\s*(-)?\s*(?:(\d+)\s*[+d]\s*)?(?:(\d+)\s*[:h]\s*)??(?:(\d+)\s*[:m]\s*)?(?:(\d+(?:\.\d*)?)\s*s?)?\s*$`)
 )
 
