@@ -19,7 +19,7 @@ import (
 
 const (
 	authorityLifetime = 100 * 365 * 24 * time.Hour
-	// backdating lets a machine whose clock is behind accept a new certificate.
+	// backdating lets another program, on a machine whose clock is behind, accept a new certificate.
 	backdating = 24 * time.Hour
 )
 

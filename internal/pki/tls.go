@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -23,14 +24,16 @@ const (
 // ErrUntrusted marks a peer that is not the one meant. Trying again does not help.
 var ErrUntrusted = errors.New("it is not of this pool")
 
-// verify returns who a peer is, if its chain ends in the pinned CA and is in force.
+// verify returns who a peer is, if its chain ends in the pinned CA and has not expired. The CA
+// dates no certificate ahead, so one that seems to be only shows that this machine's clock is behind.
 func verify(chain []*x509.Certificate, pin []byte, use x509.ExtKeyUsage) (Identity, error) {
 	if len(chain) != 2 || !bytes.Equal(Pin(chain[1].Raw), pin) {
 		return Identity{}, fmt.Errorf("the peer's certificate is from another CA, so %w", ErrUntrusted)
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(chain[1])
-	if _, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{use}}); err != nil {
+	now := slices.MaxFunc([]time.Time{time.Now(), chain[0].NotBefore, chain[1].NotBefore}, time.Time.Compare)
+	if _, err := chain[0].Verify(x509.VerifyOptions{CurrentTime: now, Roots: roots, KeyUsages: []x509.ExtKeyUsage{use}}); err != nil {
 		return Identity{}, fmt.Errorf("the peer's certificate is refused: %w", err)
 	}
 	return identityOf(chain[0]), nil

@@ -71,9 +71,9 @@ func Binary(t testing.TB) string {
 	return Build(t, "cmd/roost")
 }
 
-// Build builds a main package of this module, once, and returns the program's path. It has the race
-// detector if the test has.
-func Build(t testing.TB, pkg string) string {
+// Build builds a main package of this module, once for each set of flags, and returns the program's
+// path. It has the race detector if the test has.
+func Build(t testing.TB, pkg string, flags ...string) string {
 	t.Helper()
 	if binDir == "" {
 		t.Fatal("TestMain must call pool.Main")
@@ -82,7 +82,7 @@ func Build(t testing.TB, pkg string) string {
 		t.Skipf("building %s needs go on the PATH", pkg)
 	}
 	root := Root(t)
-	once, _ := builds.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return build(root, pkg) }))
+	once, _ := builds.LoadOrStore(fmt.Sprint(pkg, flags), sync.OnceValues(func() (string, error) { return build(root, pkg, flags) }))
 	program, err := once.(func() (string, error))()
 	if err != nil {
 		t.Fatal(err)
@@ -90,9 +90,16 @@ func Build(t testing.TB, pkg string) string {
 	return program
 }
 
-func build(root, pkg string) (string, error) {
+func build(root, pkg string, flags []string) (string, error) {
 	program := filepath.Join(binDir, path.Base(pkg))
-	cmd := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", raceEnabled()), "-o", program, "./"+pkg)
+	if len(flags) > 0 {
+		dir, err := os.MkdirTemp(binDir, "variant")
+		if err = errors.Join(err, os.Chmod(dir, 0o755)); err != nil {
+			return "", err
+		}
+		program = filepath.Join(dir, path.Base(pkg))
+	}
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", fmt.Sprint("-race=", raceEnabled())}, flags, []string{"-o", program, "./" + pkg})...)
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)
