@@ -145,6 +145,8 @@ func (t *term) judgeSilence(d *decide.Decision, n *logv1.Node, silence time.Dura
 	}
 	if silence > lease+grace+margin(lease) || !fencing {
 		d.Expire(name)
+	} else if silence > lease {
+		d.Lapse(name)
 	}
 }
 

@@ -99,8 +99,26 @@ func (d *Decision) rankResult(b *logv1.Block, node string, r *nodev1.Result, end
 		if blameless(r) {
 			reason = fmt.Sprintf("rank %d on %s was lost", rank.Number, node)
 		}
-		d.signal(a, logv1.Cause_CAUSE_RANK, d.afterGrace(b), reason)
-		d.jobEvent(config.EventJobWarning, b, "is being stopped: "+reason)
+		d.stopRanks(b, reason)
+	}
+}
+
+func (d *Decision) stopRanks(b *logv1.Block, reason string) {
+	d.signal(d.changeRunning(b).Attempt, logv1.Cause_CAUSE_RANK, d.afterGrace(b), reason)
+	d.jobEvent(config.EventJobWarning, b, "is being stopped: "+reason)
+}
+
+// Lapse stops the gangs that have a rank on a node whose lease has run out. The node is stopping that
+// rank, so the others have their grace alongside it. Any sooner the job might yet have gone on.
+func (d *Decision) Lapse(name string) {
+	for _, b := range d.s.AttemptsOn(name) {
+		a := b.Status.Attempt
+		if next := d.changing[a.Id]; next != nil {
+			a = next.Attempt
+		}
+		if rank, _ := state.RankOn(a, name); a.Gang != nil && !d.signalled(a) {
+			d.stopRanks(b, fmt.Sprintf("rank %d on %s was lost", rank.Number, name))
+		}
 	}
 }
 

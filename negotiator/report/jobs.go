@@ -33,13 +33,15 @@ type Viewer struct {
 	now      policy.Instant
 	words    *policy.World
 	forecast *policy.Forecast
+	// lost holds the nodes that have jobs and have fallen silent.
+	lost map[string]bool
 }
 
 // NewViewer returns a viewer. The forecast may be nil if no idle job will be shown.
 func NewViewer(s *state.State, caller *roostv1.Caller, now policy.Instant, forecast *policy.Forecast) *Viewer {
 	return &Viewer{
 		user: caller.Name, admin: decide.Admin(s, caller), now: now,
-		words: &policy.World{Policy: s.Policy()}, forecast: forecast,
+		words: &policy.World{Policy: s.Policy()}, forecast: forecast, lost: lostNodes(s),
 	}
 }
 
@@ -105,6 +107,8 @@ func (v *Viewer) describe(sub *state.Submission, b *logv1.Block, proc uint32) *r
 	switch {
 	case state.Running(b) && state.Stopping(st.Attempt):
 		job.Reason = "stopping: " + st.Attempt.Stop.Reason
+	case state.Running(b) && lostNote(v.lost, st.Attempt) != "":
+		job.Reason = lostNote(v.lost, st.Attempt)
 	case sub.Queued(b):
 		outlook := v.forecast.Outlook(subject(sub, b, proc))
 		job.Reason = join(st.Reason, v.words.Reason(outlook, v.now))

@@ -35,6 +35,9 @@ func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters de
 		reply.Reason = fmt.Sprintf("It does not start until it is released (%s): roost release %s", st.Reason, state.JobID(b))
 	case state.Running(b):
 		reply.Reason = whyRunning(w, b, now)
+		if note := lostNote(lostNodes(s), st.Attempt); note != "" {
+			reply.Reason += " But " + note + "."
+		}
 	default:
 		reason := NewViewer(s, caller, now, nil).Job(sub, b).Reason
 		reply.Reason = fmt.Sprintf("It ended at %s: %s.", w.Clock(policy.Instant(st.EndedAt), now), cmp.Or(strings.TrimPrefix(reason, "removed: "), "exit status 0"))

@@ -70,3 +70,19 @@ func TestAJobRunsOnSeveralNodes(t *testing.T) {
 		t.Errorf("after node3 restarted, the job is %+v", job)
 	}
 }
+
+func TestRanksStopTogetherWhenOneIsCutOff(t *testing.T) {
+	t.Parallel()
+	p := pool.New(t, pool.Options{Policy: "lease: 6s\nbatch: {grace: 1s}\n"}).Found()
+	lost := p.Add("startd", "node2")
+	id := p.Script(`exec 9>"lock.$RANK"; flock -n 9 || exit 7; echo $$ >"pid.$ROOST_ATTEMPT.$RANK"; test $ROOST_ATTEMPT = 2 || exec sleep 1000`, "--nodes", "2")
+	pidIn(t, p, "pid.1.0")
+	pidIn(t, p, "pid.1.1")
+	lost.Kill()
+	p.Add("startd", "node3")
+	if job := p.Await(id, "completed"); job.Attempts != 2 || job.Placements[1].Node != "node3" {
+		t.Errorf("the job is %+v", job)
+	}
+	// This is the reason only if the first rank was stopped before the second was sure to be gone.
+	p.Run("events").Says("back in the queue: rank 1 on node2 was lost")
+}
