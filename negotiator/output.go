@@ -30,8 +30,13 @@ func (u *users) ReadOutput(req *roostv1.ReadOutputRequest, stream roostv1.RoostS
 		if err != nil {
 			return err
 		}
+		var kept bool
+		u.read(func(s *state.State) { kept = keepsOutput(s, sub, b) })
 		for last := lastWriter(b); position.Attempt <= last; {
 			order := outputOrder(sub, b, position, last)
+			if kept {
+				order.Stdout, order.Stderr = "", ""
+			}
 			order.Follow = req.Follow && order.Attempt.Id != 0
 			err := u.relayOutput(ctx, b.Status.OutputNode, order, func(chunk *roostv1.ReadOutputResponse) error {
 				position = chunk.Position
@@ -78,7 +83,7 @@ func (n *Negotiator) privateJob(caller *roostv1.Caller, ref *roostv1.JobRef) (su
 // lastWriter returns the last attempt that can have written anything. One that failed to launch
 // has not, and its files may be missing or an earlier job's.
 func lastWriter(b *logv1.Block) uint32 {
-	if b.Status.PrivateReason != "" && b.Status.ExitCode == nil {
+	if state.Ended(b) && b.Status.PrivateReason != "" && b.Status.ExitCode == nil {
 		return b.Status.Attempts - 1
 	}
 	return b.Status.Attempts

@@ -18,7 +18,7 @@ func (n *nodes) SignOff(ctx context.Context, req *nodev1.SignOffRequest) (*nodev
 	_, err = t.decide(func(d *decide.Decision) error {
 		var reports []decide.Report
 		for _, result := range req.Results {
-			if b := t.state.Attempt(result.Attempt); b != nil && !launch.Transfers(t.state.Submission(b.Cluster).Launch(b.First)) {
+			if b := t.state.Attempt(result.Attempt); b != nil && !b.Status.Attempt.Staged && !launch.Transfers(t.state.Submission(b.Cluster).Launch(b.First)) {
 				reports = append(reports, decide.Report{Node: memberOf(ctx).Name, Result: result})
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/staging"
 	"github.com/roost-sched/roost/internal/streams"
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/decide"
@@ -75,7 +76,7 @@ func (c *carrier) Transfer(node transferv1.TransferService_TransferServer) error
 			p.fault.Store(p.earlier)
 		}
 	}
-	if plan := order.Plan; len(plan.Required)+len(plan.Optional) == 0 {
+	if plan := order.Plan; staging.Empty(plan) {
 		p.done.Store(true)
 		return node.Send(&transferv1.TransferResponse{Plan: plan})
 	}
@@ -108,19 +109,20 @@ func (c *carrier) Transfer(node transferv1.TransferService_TransferServer) error
 func (t *term) transferOrder(who member, req *transferv1.TransferRequest) (order *transferv1.OfferResponse, home string, changed <-chan struct{}) {
 	t.read(func(s *state.State) {
 		b := s.Attempt(req.Attempt)
-		if b == nil || b.Status.Attempt.Node != who.Name || b.Status.Attempt.Stop.GetCause() == logv1.Cause_CAUSE_REMOVAL {
+		if b == nil || b.Status.Attempt.Stop.GetCause() == logv1.Cause_CAUSE_REMOVAL {
+			return
+		}
+		rank, holds := state.RankOn(b.Status.Attempt, who.Name)
+		if !holds {
 			return
 		}
 		sub := s.Submission(b.Cluster)
-		l := sub.Resolve(b.First, b.Status.Attempts)
-		plan := &transferv1.Plan{Job: state.JobID(b).String(), Outputs: req.Outputs}
-		if !req.Outputs {
-			plan.Required = l.TransferIn
+		files := filesOf(sub, b, rank, sub.ResolveRank(b, rank.Number))
+		order = &transferv1.OfferResponse{Owner: sub.Owner, Dir: files.Launch.Dir, Plan: files.Inputs()}
+		if req.Outputs {
+			order.Plan = files.Outputs(ending(b, req.Result))
 		}
-		if req.Outputs || b.Status.Attempts > 1 { // what an earlier attempt delivered is this one's checkpoint
-			plan.Optional = l.TransferOut
-		}
-		order, home, changed = &transferv1.OfferResponse{Owner: sub.Owner, Dir: l.Dir, Plan: plan}, sub.Origin, t.watch(b.Cluster)
+		home, changed = sub.Origin, t.watch(b.Cluster)
 	})
 	return order, home, changed
 }

@@ -72,7 +72,7 @@ func serveAsOwner(stream transfer.Stream, order *transferv1.OfferResponse) error
 		if entered = true; order.Plan.GetOutputs() {
 			return transfer.Receive(stream, root, order.Plan)
 		}
-		_, err := transfer.Send(stream, root, order.Plan)
+		_, err := transfer.Send(stream, root, order.Plan, nil)
 		return err
 	})
 	if !entered {

@@ -9,7 +9,6 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/internal/limits"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
@@ -136,7 +135,7 @@ func (s *Startd) obey(ctx context.Context, client nodev1.NodeServiceClient, r *r
 	switch m := m.GetMessage().(type) {
 	case *nodev1.ConnectResponse_Start:
 		r.add(m.Start.GetAttempt(), m.Start.GetIdleTimeout().AsDuration() > 0 && len(m.Start.GetGpus()) > 0)
-		if launch.Transfers(m.Start.GetLaunch()) {
+		if hasScratch(m.Start.GetLaunch()) {
 			s.stager.start(m.Start)
 			return nil
 		}

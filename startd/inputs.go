@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,11 +14,11 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roost-sched/roost/internal/asuser"
-	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/internal/transfer"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	starterv1 "github.com/roost-sched/roost/proto/roost/starter/v1"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 	"github.com/roost-sched/roost/startd/internal/spool"
 )
 
@@ -90,7 +89,11 @@ func (g *stager) start(order *nodev1.Start) {
 	g.arrivals.Store(id, a)
 	go func() {
 		defer cancel()
-		failure := g.fetch(ctx, order.GetAttempt())
+		files, failure := movesFiles(order.GetLaunch()), g.fetch(ctx, order)
+		if !files && failure.GetOutcome() == nodev1.Outcome_OUTCOME_NODE_FAULT {
+			// It runs in its own directory, and most such jobs never look for a scratch directory.
+			order.Launch.StagingMode, failure = roostv1.StagingMode_STAGING_MODE_UNSPECIFIED, nil
+		}
 		a.handOver(func(stop *nodev1.Stop) {
 			switch {
 			case g.ctx.Err() != nil: // the next stager has it queued again
@@ -103,7 +106,7 @@ func (g *stager) start(order *nodev1.Start) {
 			}
 		})
 		g.arrivals.Delete(id)
-		g.seeOff(e)
+		g.seeOff(e, files)
 	}()
 }
 
@@ -114,7 +117,8 @@ func (g *stager) endUnbegun(attempt *nodev1.Attempt, result *nodev1.Result) {
 }
 
 // fetch makes an attempt's scratch directory with its inputs, or returns the attempt's result.
-func (g *stager) fetch(ctx context.Context, attempt *nodev1.Attempt) *nodev1.Result {
+func (g *stager) fetch(ctx context.Context, order *nodev1.Start) *nodev1.Result {
+	attempt := order.GetAttempt()
 	owner, err := asuser.Admit(attempt.GetOwner(), g.node.allowsSystemUser(attempt))
 	if errors.Is(err, asuser.ErrUnknown) || errors.Is(err, asuser.ErrNotRoot) || errors.Is(err, asuser.ErrSystemUser) {
 		return &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, Cause: err.Error(), Detail: fmt.Sprintf("user %s: %v", attempt.GetOwner(), err)}
@@ -128,6 +132,19 @@ func (g *stager) fetch(ctx context.Context, attempt *nodev1.Attempt) *nodev1.Res
 	discard := func(result *nodev1.Result) *nodev1.Result {
 		go g.remove(g.node.scratch.Discard(inbox))
 		return result
+	}
+	finish := func() *nodev1.Result {
+		err := g.node.furnish(order, owner, inbox)
+		if err == nil {
+			err = os.Rename(inbox, g.node.scratch.Dir(attempt.GetId()))
+		}
+		if err != nil {
+			return discard(g.nodeFault(noScratch, err))
+		}
+		return nil
+	}
+	if !movesFiles(order.GetLaunch()) {
+		return finish()
 	}
 	heard := time.Now()
 	receive := func(s transfer.Stream, root *os.Root, plan *transferv1.Plan) error {
@@ -148,12 +165,9 @@ func (g *stager) fetch(ctx context.Context, attempt *nodev1.Attempt) *nodev1.Res
 		case ctx.Err() != nil || status.Code(err) == codes.NotFound:
 			return discard(&nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_NOT_BEGUN, Cause: "its inputs had not arrived"})
 		case err == nil:
-			if err := os.Rename(inbox, g.node.scratch.Dir(attempt.GetId())); err != nil {
-				return discard(g.nodeFault(noScratch, err))
-			}
-			return nil
+			return finish()
 		case fault != nil && !fault.Passing && fault.Remote:
-			return discard(&nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, Cause: fault.Cause, Detail: fault.Detail})
+			return discard(&nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, Cause: fault.Cause, Detail: fault.Detail, Unfetched: true})
 		case fault != nil && !fault.Passing:
 			// Not the node's fault, or one job with inputs too large for any disk would drain node after node.
 			return discard(&nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_NOT_BEGUN, Cause: "on node " + g.node.machine.GetName() + ", " + fault.Cause})
@@ -175,15 +189,9 @@ func (g *stager) nodeFault(cause string, err error) *nodev1.Result {
 	return &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_NODE_FAULT, Cause: cause, Detail: fmt.Sprintf("%s: %v", cause, err)}
 }
 
-func (s *Startd) moveToScratch(order *nodev1.Start) {
-	l := order.GetLaunch()
-	l.Env = slices.Concat(l.Env, []string{"ROOST_SUBMIT_DIR=" + l.Dir, "PWD=" + s.scratch.Dir(order.GetAttempt().GetId())})
-	l.Dir = s.scratch.Dir(order.GetAttempt().GetId())
-}
-
 // enterScratch has a channel's command run where its job does, once the starter knows the job.
 func (s *Startd) enterScratch(ctx context.Context, r *roster, order *nodev1.Start) {
-	if !launch.Transfers(order.GetLaunch()) {
+	if !hasScratch(order.GetLaunch()) {
 		return
 	}
 	s.moveToScratch(order)

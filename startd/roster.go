@@ -35,7 +35,7 @@ type roster struct {
 
 	mu        sync.Mutex
 	attempts  map[uint64]*entry
-	liveJobs  map[string]int // live attempts by job
+	liveJobs  map[string]int // by job: live attempts, and once more those that are withheld
 	unsent    []uint64       // results that the current connection has not been given
 	warnings  []*nodev1.Warning
 	wantUsage map[uint64]bool // by attempt
@@ -163,12 +163,16 @@ func (r *roster) end(record *starterv1.Record) {
 	}
 	e.result = record
 	close(e.ended)
-	if r.liveJobs[e.job]--; r.liveJobs[e.job] == 0 {
-		delete(r.liveJobs, e.job)
-	}
+	r.lessLive(e.job)
 	r.unsent = append(r.unsent, id)
 	nudge(r.fresh)
 	delete(r.wantUsage, id)
+}
+
+func (r *roster) lessLive(job string) {
+	if r.liveJobs[job]--; r.liveJobs[job] == 0 {
+		delete(r.liveJobs, job)
+	}
 }
 
 // withhold keeps an attempt's result from the negotiator until release. It returns nil if the
@@ -181,6 +185,7 @@ func (r *roster) withhold(id uint64) *entry {
 		return nil
 	}
 	e.withheld, e.forgotten = true, make(chan struct{})
+	r.liveJobs[e.job]++ // what it printed may be among its outputs, and must not be swept
 	return e
 }
 
@@ -190,6 +195,7 @@ func (r *roster) release(e *entry, delivery *nodev1.Result) {
 	defer r.mu.Unlock()
 	proto.Merge(e.result.GetResult(), delivery)
 	e.withheld = false
+	r.lessLive(e.job)
 	r.unsent = append(r.unsent, e.result.GetAttempt().GetId())
 	nudge(r.fresh)
 }

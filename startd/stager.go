@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/internal/asuser"
+	"github.com/roost-sched/roost/internal/staging"
 	"github.com/roost-sched/roost/internal/transfer"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
@@ -52,7 +53,7 @@ func (s *Startd) beginStaging(ctx context.Context, leader transferv1.TransferSer
 			g.roster.add(attempt, false)
 			g.endUnbegun(attempt, &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_NOT_BEGUN})
 		} else if e := g.roster.withhold(f.Attempt); e != nil {
-			go g.seeOff(e)
+			go g.seeOff(e, true)
 		}
 	}
 	go func() {
@@ -112,7 +113,7 @@ func (g *stager) try(ctx context.Context, req *transferv1.TransferRequest, owner
 	_ = call.Send(req) // whatever makes it fail also ends the call, and Recv gives the reason
 	first, err := call.Recv()
 	plan := first.GetPlan()
-	if err != nil || len(plan.GetRequired())+len(plan.GetOptional()) == 0 {
+	if err != nil || staging.Empty(plan) {
 		return err
 	}
 	stream := transfer.Stream{

@@ -149,7 +149,7 @@ func launch(l *roostv1.Launch, inherited int) error {
 			return fmt.Errorf("the path %q holds a NUL byte", path)
 		}
 	}
-	if err := transfers(l); err != nil {
+	if err := errors.Join(transfers(l), stagingOf(l)); err != nil {
 		return err
 	}
 	size := sizeOf(l.Command) + sizeOf(l.Env) + sizeOf(l.TransferIn) + sizeOf(l.TransferOut)

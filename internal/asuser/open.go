@@ -35,23 +35,28 @@ var HasOpenat2 = sync.OnceValue(func() bool {
 // system does.
 func (a *Account) Open(path string) (*os.File, error) {
 	var file *os.File
-	err := a.Do(func() error {
-		// Look first: opening a FIFO or a device has effects of its own.
-		fd, err := openRegular(path, unix.O_PATH)
-		if err != nil {
-			return err
-		}
-		_ = unix.Close(fd)
-		if fd, err = openRegular(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY); err != nil {
-			return err
-		}
-		file = os.NewFile(uintptr(fd), path)
-		return nil
+	err := a.Do(func() (err error) {
+		file, err = OpenFile(path, os.O_RDONLY)
+		return err
 	})
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	return file, nil
+}
+
+// OpenFile opens a regular file with the rights of the calling thread, and so is for use inside Do.
+func OpenFile(path string, flags int) (*os.File, error) {
+	// Look first: opening a FIFO or a device has effects of its own.
+	fd, err := openRegular(path, unix.O_PATH)
+	if err != nil {
+		return nil, err
+	}
+	_ = unix.Close(fd)
+	if fd, err = openRegular(path, flags|unix.O_NONBLOCK|unix.O_NOCTTY); err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }
 
 // openRegular keeps out of /proc, where any thread may read its own process's memory and
@@ -121,24 +126,36 @@ func CheckRegular(file *os.File) error { return checkRegular(int(file.Fd())) }
 // Within runs f as Do does, with a directory that the user can reach without the links in /proc.
 func (a *Account) Within(dir string, f func(*os.Root) error) error {
 	return a.Do(func() error {
-		open := openPlainly
-		if HasOpenat2() {
-			open = openWithoutMagicLinks
-		}
-		fd, err := open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC)
+		root, err := OpenRoot(dir)
 		if err != nil {
-			return &fs.PathError{Op: "open", Path: dir, Err: err}
-		}
-		reached := os.NewFile(uintptr(fd), dir)
-		defer reached.Close()
-		// A Root can only be opened by name, and this name cannot be changed meanwhile.
-		root, err := os.OpenRoot("/proc/self/fd/" + strconv.Itoa(fd))
-		if err != nil {
-			return &fs.PathError{Op: "open", Path: dir, Err: errors.Unwrap(err)}
+			return err
 		}
 		defer root.Close()
 		return f(root)
 	})
+}
+
+// OpenRoot is OpenFile for a directory.
+func OpenRoot(dir string) (*os.Root, error) {
+	open := openPlainly
+	if HasOpenat2() {
+		open = openWithoutMagicLinks
+	}
+	fd, err := open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
+	}
+	reached := os.NewFile(uintptr(fd), dir)
+	defer reached.Close()
+	if errors.Is(checkRegular(fd), ErrProc) {
+		return nil, &fs.PathError{Op: "open", Path: dir, Err: ErrProc}
+	}
+	// A Root can only be opened by name, and this name cannot be changed meanwhile.
+	root, err := os.OpenRoot("/proc/self/fd/" + strconv.Itoa(fd))
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: dir, Err: errors.Unwrap(err)}
+	}
+	return root, nil
 }
 
 // Do runs f on a thread that has the user's rights to files, and that ends with it.

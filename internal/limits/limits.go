@@ -24,6 +24,11 @@ const (
 	PolicyBytes = 1 << 20
 	// ListItems bounds the ids, dependencies or users named in one request.
 	ListItems = 10_000
+	// StagedInputs bounds a submit file's transfer_input_files, StagedOutputs each of its other lists of
+	// files, and StagedBytes all their paths together.
+	StagedInputs  = 10_000
+	StagedOutputs = 1000
+	StagedBytes   = 3 << 20
 	// Retries bounds how often a job may ask to be run again.
 	Retries = 1000
 	// ChannelsPerJob bounds the attachments, commands and forwarded connections of one job at a time.

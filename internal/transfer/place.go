@@ -10,49 +10,86 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/roost-sched/roost/internal/asuser"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 )
 
 // ownerAll is what a directory needs while it is filled.
 const ownerAll = 0o700
 
-// place moves what has gathered to its names.
-func (r *receiver) place() error {
+// place moves what has gathered to its names. complete means that the sender missed nothing.
+func (r *receiver) place(complete bool) error {
 	// Directories come first, since that is where most failures show, before any file is replaced.
-	dirs := map[string]bool{}
-	for _, e := range r.entries {
-		if parent := filepath.Dir(e.Name); !dirs[parent] {
-			if err := r.root.MkdirAll(parent, 0o755); err != nil {
-				return r.unwritable(e.Name, err)
+	for _, step := range []func(*destination) error{(*destination).makeDirectories, (*destination).moveFiles, (*destination).settle} {
+		for _, d := range r.destinations {
+			if err := step(d); err != nil {
+				return err
 			}
-			for ; !dirs[parent]; parent = filepath.Dir(parent) {
-				dirs[parent] = true
+		}
+	}
+	if complete && r.plan.GetRenewed() != "" {
+		r.prune()
+	}
+	if complete && r.plan.GetSpent() != "" {
+		_ = removeCheckpoint(r.plan.GetSpent()) // the outputs are in place either way
+	}
+	if !r.plan.GetNoteInputs() {
+		return nil
+	}
+	var names []string
+	own := r.destinations[0]
+	for _, e := range own.entries {
+		// A checkpoint is the job's own work, and must come back even if this attempt leaves it alone.
+		if !e.Directory && (len(r.plan.Routes) == 0 || r.plan.Routes[e.Route].Cargo != transferv1.Cargo_CARGO_CHECKPOINT) {
+			names = append(names, e.Name)
+		}
+	}
+	return own.unwritable(notePath, writeNote(own.root, names))
+}
+
+func (d *destination) makeDirectories() error {
+	d.parents = map[string]bool{}
+	for _, e := range d.entries {
+		if parent := filepath.Dir(e.Name); !d.parents[parent] {
+			if err := d.root.MkdirAll(parent, 0o755); err != nil {
+				return d.unwritable(e.Name, err)
+			}
+			for ; !d.parents[parent]; parent = filepath.Dir(parent) {
+				d.parents[parent] = true
 			}
 		}
 		if e.Directory && e.Name != "." {
-			if err := r.makeDirectory(e); err != nil {
-				return r.unwritable(e.Name, err)
+			if err := d.makeDirectory(e); err != nil {
+				return d.unwritable(e.Name, err)
 			}
 		}
 	}
-	for _, e := range r.entries {
+	return nil
+}
+
+func (d *destination) moveFiles() error {
+	for _, e := range d.entries {
 		if !e.Directory {
-			if err := r.move(e); err != nil {
-				return r.unwritable(e.Name, err)
+			if err := d.move(e); err != nil {
+				return d.unwritable(e.Name, err)
 			}
 		}
 	}
-	_ = r.root.RemoveAll(r.stage) // what is left in it is only in the way
-	for dir := range dirs {
-		if err := r.syncDirectory(dir); err != nil {
-			return r.unwritable(dir, err)
+	return nil
+}
+
+func (d *destination) settle() error {
+	_ = d.root.RemoveAll(d.stage) // what is left in it is only in the way
+	if d.plan.GetOutputs() {
+		for dir := range d.parents {
+			if err := syncDirectory(d.root, dir); err != nil {
+				return d.unwritable(dir, err)
+			}
 		}
 	}
-	for _, e := range slices.Backward(r.entries) {
+	for _, e := range slices.Backward(d.entries) {
 		if e.Directory && e.Name != "." && permissions(e)&ownerAll != ownerAll {
-			if err := r.root.Chmod(e.Name, permissions(e)); err != nil {
-				return r.unwritable(e.Name, err)
+			if err := d.root.Chmod(e.Name, permissions(e)); err != nil {
+				return d.unwritable(e.Name, err)
 			}
 		}
 	}
@@ -60,68 +97,68 @@ func (r *receiver) place() error {
 }
 
 // makeDirectory leaves the mode of one that exists, unless an earlier transfer may have closed it.
-func (r *receiver) makeDirectory(e *transferv1.Entry) error {
-	err := r.root.Mkdir(e.Name, ownerAll)
+func (d *destination) makeDirectory(e *transferv1.Entry) error {
+	err := d.root.Mkdir(e.Name, ownerAll)
 	if errors.Is(err, fs.ErrExist) {
-		if err = r.root.MkdirAll(e.Name, ownerAll); permissions(e)&ownerAll == ownerAll {
+		if err = d.root.MkdirAll(e.Name, ownerAll); permissions(e)&ownerAll == ownerAll {
 			return err
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return r.root.Chmod(e.Name, permissions(e)|ownerAll)
+	return d.root.Chmod(e.Name, permissions(e)|ownerAll)
 }
 
-func (r *receiver) move(e *transferv1.Entry) error {
-	err := r.root.Rename(r.staged(e), e.Name)
+func (d *destination) move(e *transferv1.Entry) error {
+	if old, err := d.root.Lstat(e.Name); err == nil && old.Mode()&fs.ModeDevice != 0 {
+		return errNotRegular
+	}
+	err := d.root.Rename(d.staged(e), e.Name)
 	if errors.Is(err, syscall.EXDEV) {
-		err = r.moveAcrossMounts(e)
+		err = d.moveAcrossMounts(e)
 	}
 	if err == nil && e.LinkTarget == "" {
-		err = r.root.Chtimes(e.Name, time.Time{}, time.Unix(0, e.Modified))
+		err = d.root.Chtimes(e.Name, time.Time{}, time.Unix(0, e.Modified))
 	}
 	return err
 }
 
-func (r *receiver) moveAcrossMounts(e *transferv1.Entry) error {
-	draft := filepath.Join(filepath.Dir(e.Name), r.stage)
-	_ = r.root.Remove(draft) // if an earlier try's stays, making it fails
-	if err := r.copyStaged(e, draft); err != nil {
-		_ = r.root.Remove(draft)
+func (d *destination) moveAcrossMounts(e *transferv1.Entry) error {
+	draft := filepath.Join(filepath.Dir(e.Name), d.stage)
+	_ = d.root.Remove(draft) // if an earlier try's stays, making it fails
+	if err := d.copyStaged(e, draft); err != nil {
+		_ = d.root.Remove(draft)
 		return err
 	}
-	return r.root.Rename(draft, e.Name)
+	return d.root.Rename(draft, e.Name)
 }
 
-func (r *receiver) copyStaged(e *transferv1.Entry, draft string) error {
+func (d *destination) copyStaged(e *transferv1.Entry, draft string) error {
 	if e.LinkTarget != "" {
-		return r.root.Symlink(e.LinkTarget, draft)
+		return d.root.Symlink(e.LinkTarget, draft)
 	}
-	to, err := r.root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	to, err := d.root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	defer to.Close()
-	from, err := r.root.OpenFile(r.staged(e), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	from, err := d.root.OpenFile(d.staged(e), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	if err := asuser.CheckRegular(from); err != nil {
+	if err := checkRegular(from); err != nil {
 		return err
 	}
 	if _, err := io.Copy(to, from); err != nil {
 		return err
 	}
-	return r.finish(to, e)
+	return d.finish(to, e)
 }
 
-func (r *receiver) syncDirectory(name string) error {
-	if !r.plan.GetOutputs() {
-		return nil
-	}
-	dir, err := r.root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+func syncDirectory(root *os.Root, name string) error {
+	dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
-	"github.com/roost-sched/roost/internal/asuser"
+	"github.com/roost-sched/roost/internal/staging"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 )
 
@@ -22,19 +21,42 @@ const outOfOrder = "the other end sent a frame out of order"
 var errUndeclared = errors.New("the job did not name it")
 
 type receiver struct {
-	root    *os.Root
+	plan  *transferv1.Plan
+	names map[string]bool
+	// destinations begins with the receiver's own directory, and byDir holds the same.
+	destinations []*destination
+	byDir        map[string]*destination
+	// taken holds, for each path at which a file lands, where that came from.
+	taken map[string]string
+	count int
+}
+
+// destination is a directory, with the entries that land in it under their names there.
+type destination struct {
 	plan    *transferv1.Plan
-	names   map[string]bool
+	dir     string
+	root    *os.Root
 	stage   string
 	entries []*transferv1.Entry
+	// parents are the directories that hold them.
+	parents map[string]bool
 }
 
 // Receive takes what the plan names, and nothing else. No file is replaced until all have come
 // whole, so a broken transfer mixes no old checkpoint with a new one. What it leaves is resumed.
 func Receive(s Stream, root *os.Root, plan *transferv1.Plan) error {
-	r := &receiver{root: root, plan: plan, names: map[string]bool{}, stage: stagePrefix + plan.GetJob()}
+	r := &receiver{plan: plan, names: map[string]bool{}, byDir: map[string]*destination{}, taken: map[string]string{}}
+	r.open("", root)
+	defer func() {
+		for _, d := range r.destinations[1:] {
+			_ = d.root.Close()
+		}
+	}()
 	for _, name := range slices.Concat(plan.GetRequired(), plan.GetOptional()) {
 		r.names[filepath.Clean(name)] = true
+	}
+	for _, path := range plan.GetTaken() {
+		r.taken[filepath.Clean(path)] = ""
 	}
 	for {
 		frame, err := s.next()
@@ -42,7 +64,7 @@ func Receive(s Stream, root *os.Root, plan *transferv1.Plan) error {
 		case err != nil:
 			return err
 		case frame.GetDone():
-			if err := r.place(); err != nil {
+			if err := r.place(!frame.Incomplete); err != nil {
 				return err
 			}
 			return s.put(frame)
@@ -55,23 +77,30 @@ func Receive(s Stream, root *os.Root, plan *transferv1.Plan) error {
 	}
 }
 
-func (r *receiver) unwritable(name string, err error) error {
+func (r *receiver) open(dir string, root *os.Root) *destination {
+	d := &destination{plan: r.plan, dir: dir, root: root, stage: staging.GatherPrefix + r.plan.GetJob()}
+	r.destinations, r.byDir[dir] = append(r.destinations, d), d
+	return d
+}
+
+func unwritable(plan *transferv1.Plan, path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return NewFault(noun(r.plan)+" could not be written", name, err)
+	return NewFault(noun(plan)+" could not be written", path, err)
+}
+
+func (d *destination) unwritable(name string, err error) error {
+	return unwritable(d.plan, filepath.Join(d.dir, name), err)
 }
 
 func (r *receiver) declared(e *transferv1.Entry) bool {
 	name := e.Name
-	if !downward(name) || name != filepath.Clean(name) || strings.HasPrefix(name, stagePrefix) {
+	if !wellFormed(e) {
 		return false
 	}
 	if e.LinkTarget != "" {
-		// It leads to its neighbours, so they must be the job's as well.
-		if name = filepath.Dir(name); !downward(e.LinkTarget) {
-			return false
-		}
+		name = filepath.Dir(name) // it leads to its neighbours, so they must be the job's as well
 	}
 	for name != "." && !r.names[name] {
 		name = filepath.Dir(name)
@@ -80,47 +109,91 @@ func (r *receiver) declared(e *transferv1.Entry) bool {
 }
 
 func (r *receiver) take(s Stream, e *transferv1.Entry) error {
-	if !r.declared(e) {
-		return r.unwritable(e.Name, errUndeclared)
+	dir, name, ok := "", e.Name, r.declared(e)
+	if len(r.plan.GetRoutes()) > 0 {
+		dir, name, ok = r.route(e)
 	}
-	if len(r.entries) >= maxEntries {
-		return r.unwritable(e.Name, errTooMany)
+	if !ok {
+		return unwritable(r.plan, e.Name, errUndeclared)
 	}
-	if len(r.entries) == 0 {
-		if err := r.root.Mkdir(r.stage, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-			return r.unwritable(e.Name, err)
+	if r.count++; r.count > maxEntries {
+		return unwritable(r.plan, e.Name, errTooMany)
+	}
+	if dir != "" {
+		if name, ok = r.distinct(e, dir, name); !ok || dir == os.DevNull {
+			return discard(s, e)
 		}
 	}
-	r.entries = append(r.entries, e)
+	d := r.byDir[dir]
+	if d == nil {
+		mode := fs.FileMode(0o755)
+		if name == "." {
+			mode = permissions(e) | ownerAll
+		}
+		root, err := enter(dir, mode)
+		if err != nil {
+			return unwritable(r.plan, filepath.Join(dir, name), err)
+		}
+		d = r.open(dir, root)
+	}
+	return d.take(s, &transferv1.Entry{
+		Name: name, Directory: e.Directory, LinkTarget: e.LinkTarget, Mode: e.Mode, Size: e.Size, Modified: e.Modified, Route: e.Route,
+	})
+}
+
+// discard reads past an entry that lands nowhere.
+func discard(s Stream, e *transferv1.Entry) error {
+	if e.Directory || e.LinkTarget != "" {
+		return nil
+	}
+	if e.Size >= resumeFrom {
+		if err := s.put(&transferv1.Frame{Step: &transferv1.Frame_Have{Have: &transferv1.Prefix{}}}); err != nil {
+			return err
+		}
+	}
+	for {
+		if frame, err := s.next(); err != nil || frame.GetData() == nil {
+			return err
+		}
+	}
+}
+
+func (d *destination) take(s Stream, e *transferv1.Entry) error {
+	if len(d.entries) == 0 {
+		if err := d.root.Mkdir(d.stage, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return d.unwritable(e.Name, err)
+		}
+	}
+	d.entries = append(d.entries, e)
 	switch {
 	case e.Directory:
 		return nil
 	case e.LinkTarget != "":
-		_ = r.root.Remove(r.staged(e)) // if an earlier try's stays, the next call fails
-		return r.unwritable(e.Name, r.root.Symlink(e.LinkTarget, r.staged(e)))
+		_ = d.root.Remove(d.staged(e)) // if an earlier try's stays, the next call fails
+		return d.unwritable(e.Name, d.root.Symlink(e.LinkTarget, d.staged(e)))
 	}
-	return r.takeFile(s, e)
+	return d.takeFile(s, e)
 }
 
 // staged is where an entry waits. Each kind has names of its own, so no file is written through a link.
-func (r *receiver) staged(e *transferv1.Entry) string {
-	return fmt.Sprintf("%s/%x-%t", r.stage, sha256.Sum256([]byte(e.Name)), e.LinkTarget != "")
+func (d *destination) staged(e *transferv1.Entry) string {
+	return fmt.Sprintf("%s/%x-%d-%t", d.stage, sha256.Sum256([]byte(e.Name)), e.Route, e.LinkTarget != "")
 }
 
-func (r *receiver) takeFile(s Stream, e *transferv1.Entry) error {
-	_ = r.root.Chmod(r.staged(e), 0o600) // an earlier try may have got as far as its mode
-	file, err := r.root.OpenFile(r.staged(e), os.O_RDWR|os.O_CREATE|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
+func (d *destination) takeFile(s Stream, e *transferv1.Entry) error {
+	_ = d.root.Chmod(d.staged(e), 0o600) // an earlier try may have got as far as its mode
+	file, err := d.root.OpenFile(d.staged(e), os.O_RDWR|os.O_CREATE|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
 	if err != nil {
-		return r.unwritable(e.Name, err)
+		return d.unwritable(e.Name, err)
 	}
 	defer file.Close()
-	if err := asuser.CheckRegular(file); err != nil {
-		return r.unwritable(e.Name, err)
+	if err := checkRegular(file); err != nil {
+		return d.unwritable(e.Name, err)
 	}
 	sum, size := sha256.New(), int64(0)
 	if e.Size >= resumeFrom {
 		if size, err = io.Copy(sum, io.LimitReader(file, e.Size)); err != nil {
-			return r.unwritable(e.Name, err)
+			return d.unwritable(e.Name, err)
 		}
 		if err := s.put(&transferv1.Frame{Step: &transferv1.Frame_Have{Have: &transferv1.Prefix{Size: size, Digest: sum.Sum(nil)}}}); err != nil {
 			return err
@@ -134,13 +207,13 @@ func (r *receiver) takeFile(s Stream, e *transferv1.Entry) error {
 		data := frame.GetData()
 		if data == nil {
 			if size != e.Size || !bytes.Equal(frame.GetDigest(), sum.Sum(nil)) {
-				_ = r.root.Remove(r.staged(e)) // if it stays, the next try finds its prefix wrong
-				return passing(noun(r.plan) + " arrived with the wrong checksum")
+				_ = d.root.Remove(d.staged(e)) // if it stays, the next try finds its prefix wrong
+				return passing(noun(d.plan) + " arrived with the wrong checksum")
 			}
 			if err = file.Truncate(size); err == nil {
-				err = r.finish(file, e)
+				err = d.finish(file, e)
 			}
-			return r.unwritable(e.Name, err)
+			return d.unwritable(e.Name, err)
 		}
 		if data.Offset == 0 {
 			sum, size = sha256.New(), 0
@@ -149,7 +222,7 @@ func (r *receiver) takeFile(s Stream, e *transferv1.Entry) error {
 			return passing(outOfOrder)
 		}
 		if _, err := file.WriteAt(data.Content, size); err != nil {
-			return r.unwritable(e.Name, err)
+			return d.unwritable(e.Name, err)
 		}
 		sum.Write(data.Content)
 		size += int64(len(data.Content))
@@ -158,9 +231,9 @@ func (r *receiver) takeFile(s Stream, e *transferv1.Entry) error {
 
 // finish gives a file its mode. An output must be on disk before the node hears of it, since the
 // node then deletes the only other copy.
-func (r *receiver) finish(file *os.File, e *transferv1.Entry) error {
+func (d *destination) finish(file *os.File, e *transferv1.Entry) error {
 	err := file.Chmod(permissions(e))
-	if err == nil && r.plan.GetOutputs() {
+	if err == nil && d.plan.GetOutputs() {
 		err = file.Sync()
 	}
 	if err == nil {

@@ -6,23 +6,24 @@ import (
 	"errors"
 	"io"
 	"os"
-	"syscall"
 
-	"github.com/roost-sched/roost/internal/asuser"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 )
 
+// Kept is the files in which a node kept a job's stdout and stderr. Each may be absent.
+type Kept map[transferv1.Cargo]*os.File
+
 // Send sends what the plan names, and returns once the other end has it all in place. missing is
-// the first optional name that was not there.
-func Send(s Stream, root *os.Root, plan *transferv1.Plan) (missing *Fault, err error) {
-	l, err := list(root, plan)
+// the first expected name that was not there.
+func Send(s Stream, root *os.Root, plan *transferv1.Plan, kept Kept) (missing *Fault, err error) {
+	l, err := list(root, plan, kept)
 	if err != nil {
 		return nil, err
 	}
 	var sent int64
-	for _, e := range l.entries {
+	for _, e := range l.items {
 		if e.Directory || e.LinkTarget != "" {
-			err = s.put(&transferv1.Frame{Step: &transferv1.Frame_Entry{Entry: e}})
+			err = s.put(&transferv1.Frame{Step: &transferv1.Frame_Entry{Entry: e.Entry}})
 		} else {
 			err = l.sendFile(s, e, sent)
 		}
@@ -31,7 +32,7 @@ func Send(s Stream, root *os.Root, plan *transferv1.Plan) (missing *Fault, err e
 		}
 		sent += e.Size
 	}
-	if err := s.put(&transferv1.Frame{Step: &transferv1.Frame_Done{Done: true}}); err != nil {
+	if err := s.put(&transferv1.Frame{Step: &transferv1.Frame_Done{Done: true}, Incomplete: l.missing != nil}); err != nil {
 		return nil, err
 	}
 	answer, err := s.next()
@@ -41,17 +42,13 @@ func Send(s Stream, root *os.Root, plan *transferv1.Plan) (missing *Fault, err e
 	return l.missing, err
 }
 
-func (l *listing) sendFile(s Stream, e *transferv1.Entry, sent int64) error {
-	// It may have become a FIFO since it was listed, which must not block.
-	file, err := l.root.OpenFile(e.Name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+func (l *listing) sendFile(s Stream, e item, sent int64) error {
+	file, err := e.tree.open(e.path)
 	if err != nil {
-		return l.unreadable(e.Name, err)
+		return l.unreadable(e.path, err)
 	}
 	defer file.Close()
-	if err := asuser.CheckRegular(file); err != nil {
-		return l.unreadable(e.Name, err)
-	}
-	if err := s.put(&transferv1.Frame{Step: &transferv1.Frame_Entry{Entry: e}}); err != nil {
+	if err := s.put(&transferv1.Frame{Step: &transferv1.Frame_Entry{Entry: e.Entry}}); err != nil {
 		return err
 	}
 	sum, offset := sha256.New(), int64(0)
@@ -72,7 +69,7 @@ func (l *listing) sendFile(s Stream, e *transferv1.Entry, sent int64) error {
 		if _, err := file.ReadAt(data.Content, offset); errors.Is(err, io.EOF) {
 			return passing(noun(l.plan) + " changed while it was read")
 		} else if err != nil {
-			return l.unreadable(e.Name, err)
+			return l.unreadable(e.path, err)
 		}
 		sum.Write(data.Content)
 		offset += int64(len(data.Content))

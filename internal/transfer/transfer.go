@@ -1,5 +1,6 @@
-// Package transfer copies files from one directory to another over a stream of frames, as
-// transfer.proto describes them. Both ends work through an os.Root, which no name or link can leave.
+// Package transfer copies files from one machine to another over a stream of frames, as
+// transfer.proto describes them. A name that the sender chose is only ever written through an
+// os.Root, which no name or link can leave.
 package transfer
 
 import (
@@ -17,8 +18,6 @@ const (
 	resumeFrom = 1 << 20
 	// maxEntries bounds what either end holds in memory.
 	maxEntries = 1_000_000
-	// stagePrefix begins the name of the directory in which a job's files gather until all have come.
-	stagePrefix = ".roost-transfer-"
 )
 
 // Stream carries frames to the other end and from it. A frame belongs to the stream once it is sent.

@@ -72,7 +72,7 @@ func carry(t *testing.T, from, to string, plan *transferv1.Plan, wire func(*tran
 		defer close(back)
 		receiver.Report(Receive(receiver, destination, plan))
 	}()
-	missing, err := Send(sender, open(t, from), plan)
+	missing, err := Send(sender, open(t, from), plan, nil)
 	close(forth)
 	for f := range back {
 		t.Logf("unread: %v", f)
@@ -107,7 +107,7 @@ func TestATreeArrivesWithItsModesAndNothingElse(t *testing.T) {
 	if got := read(to, "a/tree/run") + " " + read(to, "a/tree/up"); got != "script linked" {
 		t.Errorf("the files hold %q", got)
 	}
-	for _, name := range []string{"a/other", "a/tree/fifo", stagePrefix + "1.0"} {
+	for _, name := range []string{"a/other", "a/tree/fifo", ".roost-transfer-1.0"} {
 		if _, err := os.Lstat(filepath.Join(to, name)); err == nil {
 			t.Errorf("%s is there", name)
 		}

@@ -106,6 +106,9 @@ func (d *Decision) result(b *logv1.Block, node string, r *nodev1.Result) {
 // conclude decides what becomes of a job of which nothing runs any more.
 func (d *Decision) conclude(b *logv1.Block, next *logv1.Status, node string, r *nodev1.Result) {
 	a := next.Attempt
+	if d.holdForFiles(b, next, r) {
+		return
+	}
 	switch r.Outcome {
 	case nodev1.Outcome_OUTCOME_EXITED:
 		setExit(next, r)

@@ -48,7 +48,9 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 	}
 	if caller.Token == "" {
 		sub.Origin = caller.Schedd
-	} else if slices.ContainsFunc(req.Specs, func(s *roostv1.JobSpec) bool { return launch.Transfers(s.Launch) }) {
+	} else if slices.ContainsFunc(req.Specs, func(s *roostv1.JobSpec) bool {
+		return launch.Transfers(s.Launch) || s.Launch.GetStagingMode() == roostv1.StagingMode_STAGING_MODE_ALWAYS
+	}) {
 		return refuse("files cannot be transferred for a submission that comes with a token, since no daemon of the pool is there " +
 			"to serve them: submit on one of the pool's machines, through its own socket")
 	}

@@ -33,6 +33,9 @@ func (d *Decision) job(id policy.JobID) *logv1.Block {
 
 // end puts jobs in a final state.
 func (d *Decision) end(b *logv1.Block, next *logv1.Status, final roostv1.JobState, reason string) {
+	if b.Status.State == held {
+		next.PrivateReason = ""
+	}
 	next.State, next.Reason, next.Claim = final, reason, false
 	if next.EndedAt == 0 {
 		next.EndedAt = int64(d.now)
@@ -49,7 +52,7 @@ func (d *Decision) end(b *logv1.Block, next *logv1.Status, final roostv1.JobStat
 
 // park puts jobs back in the queue, idle or held, with nothing left of their last attempt.
 func park(next *logv1.Status, in roostv1.JobState, reason string) {
-	next.State, next.Reason, next.Claim = in, reason, false
+	next.State, next.Reason, next.PrivateReason, next.Claim = in, reason, "", false
 	next.Attempt, next.ExitCode, next.Signal, next.EndedAt = nil, nil, 0, 0
 }
 

@@ -69,7 +69,8 @@ func Where(a *logv1.Attempt) string {
 	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
 }
 
-// ResolveRank returns what one rank of a job's attempt runs with. Its staging mode is always, or unset.
+// ResolveRank returns what one rank of a job's attempt runs with. A staging mode that is set
+// becomes always or never.
 func (sub *Submission) ResolveRank(b *logv1.Block, rank int) *roostv1.Launch {
 	l := sub.Launch(b.First)
 	if g := b.Status.Attempt.Gang; g != nil {
@@ -78,8 +79,10 @@ func (sub *Submission) ResolveRank(b *logv1.Block, rank int) *roostv1.Launch {
 		})
 	}
 	l = launch.Resolve(l, sub.Environment, sub.Cluster, b.First, b.Status.Attempts)
-	if l.StagingMode = roostv1.StagingMode_STAGING_MODE_ALWAYS; !b.Status.Attempt.Staged {
-		l.StagingMode, l.Staging = roostv1.StagingMode_STAGING_MODE_UNSPECIFIED, nil
+	if b.Status.Attempt.Staged {
+		l.StagingMode = roostv1.StagingMode_STAGING_MODE_ALWAYS
+	} else if l.StagingMode != roostv1.StagingMode_STAGING_MODE_UNSPECIFIED {
+		l.StagingMode, l.Staging = roostv1.StagingMode_STAGING_MODE_NEVER, nil
 	}
 	return l
 }

@@ -144,6 +144,9 @@ func (s *starter) fork(order *nodev1.Start, owner *asuser.Account) (*spawn.Child
 		return forkOnTerminal(spec, size, log)
 	}
 	for stream, out := range map[spool.Stream]*spawn.Stream{spool.Stdout: &spec.Stdout, spool.Stderr: &spec.Stderr} {
+		if order.GetJoinedOutput() {
+			stream = spool.Stdout
+		}
 		if out.Path == "" {
 			file, err := s.spool.Append(order.GetAttempt(), stream, owner.UID, owner.GID)
 			if err != nil {

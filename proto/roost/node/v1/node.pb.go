@@ -863,8 +863,13 @@ type Start struct {
 	IdleTimeout *durationpb.Duration `protobuf:"bytes,7,opt,name=idle_timeout,json=idleTimeout" json:"idle_timeout,omitempty"`
 	// or after this long with nobody attached.
 	UnattachedTimeout *durationpb.Duration `protobuf:"bytes,8,opt,name=unattached_timeout,json=unattachedTimeout" json:"unattached_timeout,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Stderr is kept together with stdout.
+	JoinedOutput bool `protobuf:"varint,20,opt,name=joined_output,json=joinedOutput" json:"joined_output,omitempty"`
+	// For a job with a staging mode: its own and the node's attributes, as HTCondor writes them to a file.
+	JobAd         string `protobuf:"bytes,21,opt,name=job_ad,json=jobAd" json:"job_ad,omitempty"`
+	MachineAd     string `protobuf:"bytes,22,opt,name=machine_ad,json=machineAd" json:"machine_ad,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Start) Reset() {
@@ -951,6 +956,27 @@ func (x *Start) GetUnattachedTimeout() *durationpb.Duration {
 		return x.UnattachedTimeout
 	}
 	return nil
+}
+
+func (x *Start) GetJoinedOutput() bool {
+	if x != nil {
+		return x.JoinedOutput
+	}
+	return false
+}
+
+func (x *Start) GetJobAd() string {
+	if x != nil {
+		return x.JobAd
+	}
+	return ""
+}
+
+func (x *Start) GetMachineAd() string {
+	if x != nil {
+		return x.MachineAd
+	}
+	return ""
 }
 
 // Stop is when to end an attempt, counted from receipt so that clocks need not agree.
@@ -1201,6 +1227,8 @@ type Result struct {
 	Age *durationpb.Duration `protobuf:"bytes,7,opt,name=age" json:"age,omitempty"`
 	// It exited, but its outputs were given up.
 	Undelivered bool `protobuf:"varint,10,opt,name=undelivered" json:"undelivered,omitempty"`
+	// The launch was bad because an input could not be read.
+	Unfetched bool `protobuf:"varint,20,opt,name=unfetched" json:"unfetched,omitempty"`
 	// With a bad launch: the node does not act for the owner, though another may.
 	OwnerRefused  bool   `protobuf:"varint,14,opt,name=owner_refused,json=ownerRefused" json:"owner_refused,omitempty"`
 	Usage         *Usage `protobuf:"bytes,15,opt,name=usage" json:"usage,omitempty"`
@@ -1290,6 +1318,13 @@ func (x *Result) GetAge() *durationpb.Duration {
 func (x *Result) GetUndelivered() bool {
 	if x != nil {
 		return x.Undelivered
+	}
+	return false
+}
+
+func (x *Result) GetUnfetched() bool {
+	if x != nil {
+		return x.Unfetched
 	}
 	return false
 }
@@ -1849,7 +1884,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x04proc\x18\x03 \x01(\rR\x04proc\x12\x16\n" +
 	"\x06number\x18\x04 \x01(\rR\x06number\x12\x14\n" +
 	"\x05owner\x18\x05 \x01(\tR\x05owner\x12\x16\n" +
-	"\x06origin\x18\x06 \x01(\tR\x06origin\"\x89\x03\n" +
+	"\x06origin\x18\x06 \x01(\tR\x06origin\"\xe4\x03\n" +
 	"\x05Start\x120\n" +
 	"\aattempt\x18\x01 \x01(\v2\x16.roost.node.v1.AttemptR\aattempt\x12(\n" +
 	"\x06launch\x18\x02 \x01(\v2\x10.roost.v1.LaunchR\x06launch\x12!\n" +
@@ -1859,7 +1894,11 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x05grace\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05grace\x12'\n" +
 	"\x04stop\x18\x06 \x01(\v2\x13.roost.node.v1.StopR\x04stop\x12<\n" +
 	"\fidle_timeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\vidleTimeout\x12H\n" +
-	"\x12unattached_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationR\x11unattachedTimeout\"\xd6\x01\n" +
+	"\x12unattached_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationR\x11unattachedTimeout\x12#\n" +
+	"\rjoined_output\x18\x14 \x01(\bR\fjoinedOutput\x12\x15\n" +
+	"\x06job_ad\x18\x15 \x01(\tR\x05jobAd\x12\x1d\n" +
+	"\n" +
+	"machine_ad\x18\x16 \x01(\tR\tmachineAd\"\xd6\x01\n" +
 	"\x04Stop\x126\n" +
 	"\tsignal_in\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\bsignalIn\x122\n" +
 	"\akill_in\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x06killIn\x121\n" +
@@ -1873,7 +1912,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12'\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.roost.node.v1.StopR\x04stop\"!\n" +
 	"\x03Ack\x12\x1a\n" +
-	"\battempts\x18\x01 \x03(\x04R\battempts\"\xd7\x02\n" +
+	"\battempts\x18\x01 \x03(\x04R\battempts\"\xf5\x02\n" +
 	"\x06Result\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x120\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x16.roost.node.v1.OutcomeR\aoutcome\x12\x1b\n" +
@@ -1883,7 +1922,8 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x06detail\x18\x06 \x01(\tR\x06detail\x12+\n" +
 	"\x03age\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03age\x12 \n" +
 	"\vundelivered\x18\n" +
-	" \x01(\bR\vundelivered\x12#\n" +
+	" \x01(\bR\vundelivered\x12\x1c\n" +
+	"\tunfetched\x18\x14 \x01(\bR\tunfetched\x12#\n" +
 	"\rowner_refused\x18\x0e \x01(\bR\fownerRefused\x12*\n" +
 	"\x05usage\x18\x0f \x01(\v2\x14.roost.node.v1.UsageR\x05usage\"{\n" +
 	"\x05Usage\x12\"\n" +

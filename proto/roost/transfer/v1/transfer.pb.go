@@ -10,6 +10,7 @@
 package transferv1
 
 import (
+	v1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -24,12 +25,135 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Need says what follows when there is nothing at a route's start.
+type Need int32
+
+const (
+	// Nothing.
+	Need_NEED_UNSPECIFIED Need = 0
+	// The rest moves, and the sender reports it.
+	Need_NEED_EXPECTED Need = 1
+	// The transfer fails.
+	Need_NEED_REQUIRED Need = 2
+)
+
+// Enum value maps for Need.
+var (
+	Need_name = map[int32]string{
+		0: "NEED_UNSPECIFIED",
+		1: "NEED_EXPECTED",
+		2: "NEED_REQUIRED",
+	}
+	Need_value = map[string]int32{
+		"NEED_UNSPECIFIED": 0,
+		"NEED_EXPECTED":    1,
+		"NEED_REQUIRED":    2,
+	}
+)
+
+func (x Need) Enum() *Need {
+	p := new(Need)
+	*p = x
+	return p
+}
+
+func (x Need) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Need) Descriptor() protoreflect.EnumDescriptor {
+	return file_roost_transfer_v1_transfer_proto_enumTypes[0].Descriptor()
+}
+
+func (Need) Type() protoreflect.EnumType {
+	return &file_roost_transfer_v1_transfer_proto_enumTypes[0]
+}
+
+func (x Need) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Need.Descriptor instead.
+func (Need) EnumDescriptor() ([]byte, []int) {
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{0}
+}
+
+// Cargo is what a route carries.
+type Cargo int32
+
+const (
+	// All that is there.
+	Cargo_CARGO_UNSPECIFIED Cargo = 0
+	// All but the inputs that the job left as they were.
+	Cargo_CARGO_CHANGED Cargo = 1
+	// Of that, only the files at the top.
+	Cargo_CARGO_CHANGED_FILES Cargo = 2
+	// The same, and only if something expected is missing.
+	Cargo_CARGO_RESCUE Cargo = 3
+	// What the node keeps of the job's stdout or stderr.
+	Cargo_CARGO_STDOUT Cargo = 4
+	Cargo_CARGO_STDERR Cargo = 5
+	// What an earlier attempt saved.
+	Cargo_CARGO_CHECKPOINT Cargo = 6
+)
+
+// Enum value maps for Cargo.
+var (
+	Cargo_name = map[int32]string{
+		0: "CARGO_UNSPECIFIED",
+		1: "CARGO_CHANGED",
+		2: "CARGO_CHANGED_FILES",
+		3: "CARGO_RESCUE",
+		4: "CARGO_STDOUT",
+		5: "CARGO_STDERR",
+		6: "CARGO_CHECKPOINT",
+	}
+	Cargo_value = map[string]int32{
+		"CARGO_UNSPECIFIED":   0,
+		"CARGO_CHANGED":       1,
+		"CARGO_CHANGED_FILES": 2,
+		"CARGO_RESCUE":        3,
+		"CARGO_STDOUT":        4,
+		"CARGO_STDERR":        5,
+		"CARGO_CHECKPOINT":    6,
+	}
+)
+
+func (x Cargo) Enum() *Cargo {
+	p := new(Cargo)
+	*p = x
+	return p
+}
+
+func (x Cargo) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Cargo) Descriptor() protoreflect.EnumDescriptor {
+	return file_roost_transfer_v1_transfer_proto_enumTypes[1].Descriptor()
+}
+
+func (Cargo) Type() protoreflect.EnumType {
+	return &file_roost_transfer_v1_transfer_proto_enumTypes[1]
+}
+
+func (x Cargo) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Cargo.Descriptor instead.
+func (Cargo) EnumDescriptor() ([]byte, []int) {
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{1}
+}
+
 // TransferRequest names the attempt and the direction first, and carries frames after that.
 type TransferRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Attempt       uint64                 `protobuf:"varint,1,opt,name=attempt" json:"attempt,omitempty"`
-	Outputs       bool                   `protobuf:"varint,2,opt,name=outputs" json:"outputs,omitempty"`
-	Frame         *Frame                 `protobuf:"bytes,3,opt,name=frame" json:"frame,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Attempt uint64                 `protobuf:"varint,1,opt,name=attempt" json:"attempt,omitempty"`
+	Outputs bool                   `protobuf:"varint,2,opt,name=outputs" json:"outputs,omitempty"`
+	Frame   *Frame                 `protobuf:"bytes,3,opt,name=frame" json:"frame,omitempty"`
+	// With outputs: how the attempt ended, which decides what a staged job delivers.
+	Result        *v1.Result `protobuf:"bytes,4,opt,name=result" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -81,6 +205,13 @@ func (x *TransferRequest) GetOutputs() bool {
 func (x *TransferRequest) GetFrame() *Frame {
 	if x != nil {
 		return x.Frame
+	}
+	return nil
+}
+
+func (x *TransferRequest) GetResult() *v1.Result {
+	if x != nil {
+		return x.Result
 	}
 	return nil
 }
@@ -343,14 +474,28 @@ func (x *ServeResponse) GetFrame() *Frame {
 // Plan is what may move. The leader takes it from the job, so neither end relies on the other for it.
 type Plan struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Such as "12.3".
+	// Such as "12.3", or "12.3-1" for rank 1.
 	Job string `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
 	// From the node to the home, and not the other way.
 	Outputs bool `protobuf:"varint,2,opt,name=outputs" json:"outputs,omitempty"`
 	// Each must be there.
 	Required []string `protobuf:"bytes,3,rep,name=required" json:"required,omitempty"`
 	// What is there of these is sent.
-	Optional      []string `protobuf:"bytes,4,rep,name=optional" json:"optional,omitempty"`
+	Optional []string `protobuf:"bytes,4,rep,name=optional" json:"optional,omitempty"`
+	// In place of those two, which have the same name at both ends.
+	Routes []*Route `protobuf:"bytes,5,rep,name=routes" json:"routes,omitempty"`
+	// From a name as the routes give it to the absolute path at which it lands instead.
+	Remaps map[string]string `protobuf:"bytes,6,rep,name=remaps" json:"remaps,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Absolute paths that only the job's stdout and stderr may replace.
+	Taken []string `protobuf:"bytes,7,rep,name=taken" json:"taken,omitempty"`
+	// It is the job's first attempt, so the home empties what it would otherwise put back.
+	First bool `protobuf:"varint,8,opt,name=first" json:"first,omitempty"`
+	// The node notes what it received, to tell later what the job changed.
+	NoteInputs bool `protobuf:"varint,9,opt,name=note_inputs,json=noteInputs" json:"note_inputs,omitempty"`
+	// A checkpoint to delete once the outputs have come with none missing.
+	Spent string `protobuf:"bytes,10,opt,name=spent" json:"spent,omitempty"`
+	// A checkpoint that the routes lead into. If none is missing, what else it holds is deleted.
+	Renewed       string `protobuf:"bytes,11,opt,name=renewed" json:"renewed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -413,6 +558,143 @@ func (x *Plan) GetOptional() []string {
 	return nil
 }
 
+func (x *Plan) GetRoutes() []*Route {
+	if x != nil {
+		return x.Routes
+	}
+	return nil
+}
+
+func (x *Plan) GetRemaps() map[string]string {
+	if x != nil {
+		return x.Remaps
+	}
+	return nil
+}
+
+func (x *Plan) GetTaken() []string {
+	if x != nil {
+		return x.Taken
+	}
+	return nil
+}
+
+func (x *Plan) GetFirst() bool {
+	if x != nil {
+		return x.First
+	}
+	return false
+}
+
+func (x *Plan) GetNoteInputs() bool {
+	if x != nil {
+		return x.NoteInputs
+	}
+	return false
+}
+
+func (x *Plan) GetSpent() string {
+	if x != nil {
+		return x.Spent
+	}
+	return ""
+}
+
+func (x *Plan) GetRenewed() string {
+	if x != nil {
+		return x.Renewed
+	}
+	return ""
+}
+
+// Route takes a file or directory from one end to the other. A relative path is in that end's own
+// directory, which it cannot leave, and an absolute one is anywhere that the owner can reach.
+type Route struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  string                 `protobuf:"bytes,1,opt,name=from" json:"from,omitempty"`
+	To    string                 `protobuf:"bytes,2,opt,name=to" json:"to,omitempty"`
+	// What remaps know it by.
+	Name  string `protobuf:"bytes,3,opt,name=name" json:"name,omitempty"`
+	Need  Need   `protobuf:"varint,4,opt,name=need,enum=roost.transfer.v1.Need" json:"need,omitempty"`
+	Cargo Cargo  `protobuf:"varint,5,opt,name=cargo,enum=roost.transfer.v1.Cargo" json:"cargo,omitempty"`
+	// Where set, it replaces the permission bits of a file.
+	Mode          uint32 `protobuf:"varint,6,opt,name=mode" json:"mode,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Route) Reset() {
+	*x = Route{}
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Route) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Route) ProtoMessage() {}
+
+func (x *Route) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Route.ProtoReflect.Descriptor instead.
+func (*Route) Descriptor() ([]byte, []int) {
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Route) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *Route) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *Route) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Route) GetNeed() Need {
+	if x != nil {
+		return x.Need
+	}
+	return Need_NEED_UNSPECIFIED
+}
+
+func (x *Route) GetCargo() Cargo {
+	if x != nil {
+		return x.Cargo
+	}
+	return Cargo_CARGO_UNSPECIFIED
+}
+
+func (x *Route) GetMode() uint32 {
+	if x != nil {
+		return x.Mode
+	}
+	return 0
+}
+
 // Frame is one step of a transfer. The sender gives each entry, and for a file its data and digest,
 // and then done, which the receiver echoes once all is in place. Either may end with a fault.
 type Frame struct {
@@ -425,14 +707,16 @@ type Frame struct {
 	//	*Frame_Digest
 	//	*Frame_Done
 	//	*Frame_Fault
-	Step          isFrame_Step `protobuf_oneof:"step"`
+	Step isFrame_Step `protobuf_oneof:"step"`
+	// With done: something expected was missing.
+	Incomplete    bool `protobuf:"varint,7,opt,name=incomplete" json:"incomplete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[7]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -444,7 +728,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[7]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,7 +741,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{7}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Frame) GetStep() isFrame_Step {
@@ -521,6 +805,13 @@ func (x *Frame) GetFault() *Fault {
 	return nil
 }
 
+func (x *Frame) GetIncomplete() bool {
+	if x != nil {
+		return x.Incomplete
+	}
+	return false
+}
+
 type isFrame_Step interface {
 	isFrame_Step()
 }
@@ -565,22 +856,25 @@ func (*Frame_Fault) isFrame_Step() {}
 
 // Entry is a file, a directory, or a symbolic link.
 type Entry struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	Name       string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Directory  bool                   `protobuf:"varint,2,opt,name=directory" json:"directory,omitempty"`
-	LinkTarget string                 `protobuf:"bytes,3,opt,name=link_target,json=linkTarget" json:"link_target,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In a plan with routes it is relative to the route's ends, each of which is ".".
+	Name       string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Directory  bool   `protobuf:"varint,2,opt,name=directory" json:"directory,omitempty"`
+	LinkTarget string `protobuf:"bytes,3,opt,name=link_target,json=linkTarget" json:"link_target,omitempty"`
 	// The nine permission bits.
 	Mode uint32 `protobuf:"varint,4,opt,name=mode" json:"mode,omitempty"`
 	Size int64  `protobuf:"varint,5,opt,name=size" json:"size,omitempty"`
 	// In nanoseconds since 1970.
-	Modified      int64 `protobuf:"varint,6,opt,name=modified" json:"modified,omitempty"`
+	Modified int64 `protobuf:"varint,6,opt,name=modified" json:"modified,omitempty"`
+	// An index into the plan's routes.
+	Route         uint32 `protobuf:"varint,7,opt,name=route" json:"route,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[8]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +886,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[8]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +899,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{8}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Entry) GetName() string {
@@ -650,6 +944,13 @@ func (x *Entry) GetModified() int64 {
 	return 0
 }
 
+func (x *Entry) GetRoute() uint32 {
+	if x != nil {
+		return x.Route
+	}
+	return 0
+}
+
 // Prefix is the part of a file that an earlier try left.
 type Prefix struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -661,7 +962,7 @@ type Prefix struct {
 
 func (x *Prefix) Reset() {
 	*x = Prefix{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[9]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -673,7 +974,7 @@ func (x *Prefix) String() string {
 func (*Prefix) ProtoMessage() {}
 
 func (x *Prefix) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[9]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -686,7 +987,7 @@ func (x *Prefix) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prefix.ProtoReflect.Descriptor instead.
 func (*Prefix) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{9}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Prefix) GetSize() int64 {
@@ -717,7 +1018,7 @@ type Data struct {
 
 func (x *Data) Reset() {
 	*x = Data{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[10]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -729,7 +1030,7 @@ func (x *Data) String() string {
 func (*Data) ProtoMessage() {}
 
 func (x *Data) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[10]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -742,7 +1043,7 @@ func (x *Data) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Data.ProtoReflect.Descriptor instead.
 func (*Data) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{10}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Data) GetOffset() int64 {
@@ -787,7 +1088,7 @@ type Fault struct {
 
 func (x *Fault) Reset() {
 	*x = Fault{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[11]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -799,7 +1100,7 @@ func (x *Fault) String() string {
 func (*Fault) ProtoMessage() {}
 
 func (x *Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[11]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -812,7 +1113,7 @@ func (x *Fault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fault.ProtoReflect.Descriptor instead.
 func (*Fault) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{11}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Fault) GetCause() string {
@@ -840,11 +1141,12 @@ var File_roost_transfer_v1_transfer_proto protoreflect.FileDescriptor
 
 const file_roost_transfer_v1_transfer_proto_rawDesc = "" +
 	"\n" +
-	" roost/transfer/v1/transfer.proto\x12\x11roost.transfer.v1\"u\n" +
+	" roost/transfer/v1/transfer.proto\x12\x11roost.transfer.v1\x1a\x18roost/node/v1/node.proto\"\xa4\x01\n" +
 	"\x0fTransferRequest\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12\x18\n" +
 	"\aoutputs\x18\x02 \x01(\bR\aoutputs\x12.\n" +
-	"\x05frame\x18\x03 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"o\n" +
+	"\x05frame\x18\x03 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\x12-\n" +
+	"\x06result\x18\x04 \x01(\v2\x15.roost.node.v1.ResultR\x06result\"o\n" +
 	"\x10TransferResponse\x12+\n" +
 	"\x04plan\x18\x01 \x01(\v2\x17.roost.transfer.v1.PlanR\x04plan\x12.\n" +
 	"\x05frame\x18\x02 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"\x0e\n" +
@@ -858,20 +1160,42 @@ const file_roost_transfer_v1_transfer_proto_rawDesc = "" +
 	"\x05token\x18\x01 \x01(\x04R\x05token\x12.\n" +
 	"\x05frame\x18\x02 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"?\n" +
 	"\rServeResponse\x12.\n" +
-	"\x05frame\x18\x01 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"j\n" +
+	"\x05frame\x18\x01 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"\x91\x03\n" +
 	"\x04Plan\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
 	"\aoutputs\x18\x02 \x01(\bR\aoutputs\x12\x1a\n" +
 	"\brequired\x18\x03 \x03(\tR\brequired\x12\x1a\n" +
-	"\boptional\x18\x04 \x03(\tR\boptional\"\x83\x02\n" +
+	"\boptional\x18\x04 \x03(\tR\boptional\x120\n" +
+	"\x06routes\x18\x05 \x03(\v2\x18.roost.transfer.v1.RouteR\x06routes\x12;\n" +
+	"\x06remaps\x18\x06 \x03(\v2#.roost.transfer.v1.Plan.RemapsEntryR\x06remaps\x12\x14\n" +
+	"\x05taken\x18\a \x03(\tR\x05taken\x12\x14\n" +
+	"\x05first\x18\b \x01(\bR\x05first\x12\x1f\n" +
+	"\vnote_inputs\x18\t \x01(\bR\n" +
+	"noteInputs\x12\x14\n" +
+	"\x05spent\x18\n" +
+	" \x01(\tR\x05spent\x12\x18\n" +
+	"\arenewed\x18\v \x01(\tR\arenewed\x1a9\n" +
+	"\vRemapsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb0\x01\n" +
+	"\x05Route\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12+\n" +
+	"\x04need\x18\x04 \x01(\x0e2\x17.roost.transfer.v1.NeedR\x04need\x12.\n" +
+	"\x05cargo\x18\x05 \x01(\x0e2\x18.roost.transfer.v1.CargoR\x05cargo\x12\x12\n" +
+	"\x04mode\x18\x06 \x01(\rR\x04mode\"\xa3\x02\n" +
 	"\x05Frame\x120\n" +
 	"\x05entry\x18\x01 \x01(\v2\x18.roost.transfer.v1.EntryH\x00R\x05entry\x12/\n" +
 	"\x04have\x18\x02 \x01(\v2\x19.roost.transfer.v1.PrefixH\x00R\x04have\x12-\n" +
 	"\x04data\x18\x03 \x01(\v2\x17.roost.transfer.v1.DataH\x00R\x04data\x12\x18\n" +
 	"\x06digest\x18\x04 \x01(\fH\x00R\x06digest\x12\x14\n" +
 	"\x04done\x18\x05 \x01(\bH\x00R\x04done\x120\n" +
-	"\x05fault\x18\x06 \x01(\v2\x18.roost.transfer.v1.FaultH\x00R\x05faultB\x06\n" +
-	"\x04step\"\x9e\x01\n" +
+	"\x05fault\x18\x06 \x01(\v2\x18.roost.transfer.v1.FaultH\x00R\x05fault\x12\x1e\n" +
+	"\n" +
+	"incomplete\x18\a \x01(\bR\n" +
+	"incompleteB\x06\n" +
+	"\x04step\"\xb4\x01\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tdirectory\x18\x02 \x01(\bR\tdirectory\x12\x1f\n" +
@@ -879,7 +1203,8 @@ const file_roost_transfer_v1_transfer_proto_rawDesc = "" +
 	"linkTarget\x12\x12\n" +
 	"\x04mode\x18\x04 \x01(\rR\x04mode\x12\x12\n" +
 	"\x04size\x18\x05 \x01(\x03R\x04size\x12\x1a\n" +
-	"\bmodified\x18\x06 \x01(\x03R\bmodified\"4\n" +
+	"\bmodified\x18\x06 \x01(\x03R\bmodified\x12\x14\n" +
+	"\x05route\x18\a \x01(\rR\x05route\"4\n" +
 	"\x06Prefix\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\"b\n" +
@@ -891,7 +1216,19 @@ const file_roost_transfer_v1_transfer_proto_rawDesc = "" +
 	"\x05Fault\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x18\n" +
-	"\apassing\x18\x03 \x01(\bR\apassing2j\n" +
+	"\apassing\x18\x03 \x01(\bR\apassing*B\n" +
+	"\x04Need\x12\x14\n" +
+	"\x10NEED_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rNEED_EXPECTED\x10\x01\x12\x11\n" +
+	"\rNEED_REQUIRED\x10\x02*\x96\x01\n" +
+	"\x05Cargo\x12\x15\n" +
+	"\x11CARGO_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rCARGO_CHANGED\x10\x01\x12\x17\n" +
+	"\x13CARGO_CHANGED_FILES\x10\x02\x12\x10\n" +
+	"\fCARGO_RESCUE\x10\x03\x12\x10\n" +
+	"\fCARGO_STDOUT\x10\x04\x12\x10\n" +
+	"\fCARGO_STDERR\x10\x05\x12\x14\n" +
+	"\x10CARGO_CHECKPOINT\x10\x062j\n" +
 	"\x0fTransferService\x12W\n" +
 	"\bTransfer\x12\".roost.transfer.v1.TransferRequest\x1a#.roost.transfer.v1.TransferResponse(\x010\x012\xab\x01\n" +
 	"\vHomeService\x12L\n" +
@@ -910,43 +1247,54 @@ func file_roost_transfer_v1_transfer_proto_rawDescGZIP() []byte {
 	return file_roost_transfer_v1_transfer_proto_rawDescData
 }
 
-var file_roost_transfer_v1_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_roost_transfer_v1_transfer_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_roost_transfer_v1_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_roost_transfer_v1_transfer_proto_goTypes = []any{
-	(*TransferRequest)(nil),  // 0: roost.transfer.v1.TransferRequest
-	(*TransferResponse)(nil), // 1: roost.transfer.v1.TransferResponse
-	(*OfferRequest)(nil),     // 2: roost.transfer.v1.OfferRequest
-	(*OfferResponse)(nil),    // 3: roost.transfer.v1.OfferResponse
-	(*ServeRequest)(nil),     // 4: roost.transfer.v1.ServeRequest
-	(*ServeResponse)(nil),    // 5: roost.transfer.v1.ServeResponse
-	(*Plan)(nil),             // 6: roost.transfer.v1.Plan
-	(*Frame)(nil),            // 7: roost.transfer.v1.Frame
-	(*Entry)(nil),            // 8: roost.transfer.v1.Entry
-	(*Prefix)(nil),           // 9: roost.transfer.v1.Prefix
-	(*Data)(nil),             // 10: roost.transfer.v1.Data
-	(*Fault)(nil),            // 11: roost.transfer.v1.Fault
+	(Need)(0),                // 0: roost.transfer.v1.Need
+	(Cargo)(0),               // 1: roost.transfer.v1.Cargo
+	(*TransferRequest)(nil),  // 2: roost.transfer.v1.TransferRequest
+	(*TransferResponse)(nil), // 3: roost.transfer.v1.TransferResponse
+	(*OfferRequest)(nil),     // 4: roost.transfer.v1.OfferRequest
+	(*OfferResponse)(nil),    // 5: roost.transfer.v1.OfferResponse
+	(*ServeRequest)(nil),     // 6: roost.transfer.v1.ServeRequest
+	(*ServeResponse)(nil),    // 7: roost.transfer.v1.ServeResponse
+	(*Plan)(nil),             // 8: roost.transfer.v1.Plan
+	(*Route)(nil),            // 9: roost.transfer.v1.Route
+	(*Frame)(nil),            // 10: roost.transfer.v1.Frame
+	(*Entry)(nil),            // 11: roost.transfer.v1.Entry
+	(*Prefix)(nil),           // 12: roost.transfer.v1.Prefix
+	(*Data)(nil),             // 13: roost.transfer.v1.Data
+	(*Fault)(nil),            // 14: roost.transfer.v1.Fault
+	nil,                      // 15: roost.transfer.v1.Plan.RemapsEntry
+	(*v1.Result)(nil),        // 16: roost.node.v1.Result
 }
 var file_roost_transfer_v1_transfer_proto_depIdxs = []int32{
-	7,  // 0: roost.transfer.v1.TransferRequest.frame:type_name -> roost.transfer.v1.Frame
-	6,  // 1: roost.transfer.v1.TransferResponse.plan:type_name -> roost.transfer.v1.Plan
-	7,  // 2: roost.transfer.v1.TransferResponse.frame:type_name -> roost.transfer.v1.Frame
-	6,  // 3: roost.transfer.v1.OfferResponse.plan:type_name -> roost.transfer.v1.Plan
-	7,  // 4: roost.transfer.v1.ServeRequest.frame:type_name -> roost.transfer.v1.Frame
-	7,  // 5: roost.transfer.v1.ServeResponse.frame:type_name -> roost.transfer.v1.Frame
-	8,  // 6: roost.transfer.v1.Frame.entry:type_name -> roost.transfer.v1.Entry
-	9,  // 7: roost.transfer.v1.Frame.have:type_name -> roost.transfer.v1.Prefix
-	10, // 8: roost.transfer.v1.Frame.data:type_name -> roost.transfer.v1.Data
-	11, // 9: roost.transfer.v1.Frame.fault:type_name -> roost.transfer.v1.Fault
-	0,  // 10: roost.transfer.v1.TransferService.Transfer:input_type -> roost.transfer.v1.TransferRequest
-	2,  // 11: roost.transfer.v1.HomeService.Offer:input_type -> roost.transfer.v1.OfferRequest
-	4,  // 12: roost.transfer.v1.HomeService.Serve:input_type -> roost.transfer.v1.ServeRequest
-	1,  // 13: roost.transfer.v1.TransferService.Transfer:output_type -> roost.transfer.v1.TransferResponse
-	3,  // 14: roost.transfer.v1.HomeService.Offer:output_type -> roost.transfer.v1.OfferResponse
-	5,  // 15: roost.transfer.v1.HomeService.Serve:output_type -> roost.transfer.v1.ServeResponse
-	13, // [13:16] is the sub-list for method output_type
-	10, // [10:13] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	10, // 0: roost.transfer.v1.TransferRequest.frame:type_name -> roost.transfer.v1.Frame
+	16, // 1: roost.transfer.v1.TransferRequest.result:type_name -> roost.node.v1.Result
+	8,  // 2: roost.transfer.v1.TransferResponse.plan:type_name -> roost.transfer.v1.Plan
+	10, // 3: roost.transfer.v1.TransferResponse.frame:type_name -> roost.transfer.v1.Frame
+	8,  // 4: roost.transfer.v1.OfferResponse.plan:type_name -> roost.transfer.v1.Plan
+	10, // 5: roost.transfer.v1.ServeRequest.frame:type_name -> roost.transfer.v1.Frame
+	10, // 6: roost.transfer.v1.ServeResponse.frame:type_name -> roost.transfer.v1.Frame
+	9,  // 7: roost.transfer.v1.Plan.routes:type_name -> roost.transfer.v1.Route
+	15, // 8: roost.transfer.v1.Plan.remaps:type_name -> roost.transfer.v1.Plan.RemapsEntry
+	0,  // 9: roost.transfer.v1.Route.need:type_name -> roost.transfer.v1.Need
+	1,  // 10: roost.transfer.v1.Route.cargo:type_name -> roost.transfer.v1.Cargo
+	11, // 11: roost.transfer.v1.Frame.entry:type_name -> roost.transfer.v1.Entry
+	12, // 12: roost.transfer.v1.Frame.have:type_name -> roost.transfer.v1.Prefix
+	13, // 13: roost.transfer.v1.Frame.data:type_name -> roost.transfer.v1.Data
+	14, // 14: roost.transfer.v1.Frame.fault:type_name -> roost.transfer.v1.Fault
+	2,  // 15: roost.transfer.v1.TransferService.Transfer:input_type -> roost.transfer.v1.TransferRequest
+	4,  // 16: roost.transfer.v1.HomeService.Offer:input_type -> roost.transfer.v1.OfferRequest
+	6,  // 17: roost.transfer.v1.HomeService.Serve:input_type -> roost.transfer.v1.ServeRequest
+	3,  // 18: roost.transfer.v1.TransferService.Transfer:output_type -> roost.transfer.v1.TransferResponse
+	5,  // 19: roost.transfer.v1.HomeService.Offer:output_type -> roost.transfer.v1.OfferResponse
+	7,  // 20: roost.transfer.v1.HomeService.Serve:output_type -> roost.transfer.v1.ServeResponse
+	18, // [18:21] is the sub-list for method output_type
+	15, // [15:18] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_roost_transfer_v1_transfer_proto_init() }
@@ -954,7 +1302,7 @@ func file_roost_transfer_v1_transfer_proto_init() {
 	if File_roost_transfer_v1_transfer_proto != nil {
 		return
 	}
-	file_roost_transfer_v1_transfer_proto_msgTypes[7].OneofWrappers = []any{
+	file_roost_transfer_v1_transfer_proto_msgTypes[8].OneofWrappers = []any{
 		(*Frame_Entry)(nil),
 		(*Frame_Have)(nil),
 		(*Frame_Data)(nil),
@@ -967,13 +1315,14 @@ func file_roost_transfer_v1_transfer_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_transfer_v1_transfer_proto_rawDesc), len(file_roost_transfer_v1_transfer_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   12,
+			NumEnums:      2,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   2,
 		},
 		GoTypes:           file_roost_transfer_v1_transfer_proto_goTypes,
 		DependencyIndexes: file_roost_transfer_v1_transfer_proto_depIdxs,
+		EnumInfos:         file_roost_transfer_v1_transfer_proto_enumTypes,
 		MessageInfos:      file_roost_transfer_v1_transfer_proto_msgTypes,
 	}.Build()
 	File_roost_transfer_v1_transfer_proto = out.File
