@@ -61,7 +61,9 @@ func TestJob(t *testing.T) {
 	if !seen["twice"] {
 		t.Error("the custom attribute is not listed")
 	}
-	j.State = roostv1.JobState_JOB_STATE_FAILED
+	j.StoppingFor = roostv1.JobState_JOB_STATE_HELD
+	expect(t, Job(j), map[string]string{"JobStatus": "5"})
+	j.State, j.StoppingFor = roostv1.JobState_JOB_STATE_FAILED, 0
 	expect(t, Job(j), map[string]string{"JobStatus": "3"})
 	j.ExitCode, j.Signal = proto.Int32(137), 9
 	expect(t, Job(j), map[string]string{"JobStatus": "4", "ExitBySignal": "true", "ExitSignal": "9", "ExitCode": "undefined"})

@@ -1,6 +1,7 @@
 package ads
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -31,9 +32,9 @@ const (
 )
 
 // Status returns a job's JobStatus. A job that failed is completed if it has an exit status, and
-// removed if it never ran.
+// removed if it never ran. One that is being stopped to be held or removed counts as that already.
 func Status(j *roostv1.Job) int {
-	switch j.State {
+	switch cmp.Or(j.StoppingFor, j.State) {
 	case roostv1.JobState_JOB_STATE_RUNNING:
 		return StatusRunning
 	case roostv1.JobState_JOB_STATE_HELD:

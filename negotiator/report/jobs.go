@@ -77,10 +77,16 @@ func (v *Viewer) Job(sub *state.Submission, b *logv1.Block) *roostv1.Job {
 	return job
 }
 
+var stoppingFor = map[logv1.Cause]roostv1.JobState{
+	logv1.Cause_CAUSE_HOLD:    roostv1.JobState_JOB_STATE_HELD,
+	logv1.Cause_CAUSE_REMOVAL: roostv1.JobState_JOB_STATE_REMOVED,
+}
+
 func copyJob(j *roostv1.Job) *roostv1.Job {
 	return &roostv1.Job{
 		Cluster: j.Cluster, Count: j.Count, Owner: j.Owner, Class: j.Class, State: j.State, Reason: j.Reason,
-		Terms: j.Terms, Attempts: j.Attempts, Placements: j.Placements, ExitCode: j.ExitCode, Signal: j.Signal,
+		StoppingFor: j.StoppingFor,
+		Terms:       j.Terms, Attempts: j.Attempts, Placements: j.Placements, ExitCode: j.ExitCode, Signal: j.Signal,
 		SubmittedAt: j.SubmittedAt, StartedAt: j.StartedAt, EndedAt: j.EndedAt, ExpectedStart: j.ExpectedStart,
 		InReservation: j.InReservation, After: j.After, SubmissionSize: j.SubmissionSize,
 	}
@@ -107,6 +113,7 @@ func (v *Viewer) describe(sub *state.Submission, b *logv1.Block, proc uint32) *r
 	switch {
 	case state.Running(b) && state.Stopping(st.Attempt):
 		job.Reason = "stopping: " + st.Attempt.Stop.Reason
+		job.StoppingFor = stoppingFor[st.Attempt.Stop.Cause]
 	case state.Running(b) && lostNote(v.lost, st.Attempt) != "":
 		job.Reason = lostNote(v.lost, st.Attempt)
 	case sub.Queued(b):

@@ -1219,7 +1219,9 @@ type Job struct {
 	// It has ended, and is still listed with the queue because its leave_in_queue is true.
 	Kept bool `protobuf:"varint,23,opt,name=kept" json:"kept,omitempty"`
 	// The member on whose own socket it was submitted; empty if it came with a token.
-	Origin        string `protobuf:"bytes,24,opt,name=origin" json:"origin,omitempty"`
+	Origin string `protobuf:"bytes,24,opt,name=origin" json:"origin,omitempty"`
+	// HELD or REMOVED while a running job is being stopped for that.
+	StoppingFor   JobState `protobuf:"varint,25,opt,name=stopping_for,json=stoppingFor,enum=roost.v1.JobState" json:"stopping_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1420,6 +1422,13 @@ func (x *Job) GetOrigin() string {
 		return x.Origin
 	}
 	return ""
+}
+
+func (x *Job) GetStoppingFor() JobState {
+	if x != nil {
+		return x.StoppingFor
+	}
+	return JobState_JOB_STATE_UNSPECIFIED
 }
 
 // Career is what a job's ended attempts and its holds add up to. Lengths are in nanoseconds, and
@@ -1680,7 +1689,7 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\tPlacement\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1b\n" +
 	"\tgpu_uuids\x18\x02 \x03(\tR\bgpuUuids\x12\x1c\n" +
-	"\tsimulated\x18\x03 \x01(\bR\tsimulated\"\xa6\a\n" +
+	"\tsimulated\x18\x03 \x01(\bR\tsimulated\"\xdd\a\n" +
 	"\x03Job\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x12\n" +
 	"\x04proc\x18\x02 \x01(\rR\x04proc\x12\x14\n" +
@@ -1710,7 +1719,8 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"entered_at\x18\x15 \x01(\v2\x1a.google.protobuf.TimestampR\tenteredAt\x12(\n" +
 	"\x06career\x18\x16 \x01(\v2\x10.roost.v1.CareerR\x06career\x12\x12\n" +
 	"\x04kept\x18\x17 \x01(\bR\x04kept\x12\x16\n" +
-	"\x06origin\x18\x18 \x01(\tR\x06origin\"\xb9\x03\n" +
+	"\x06origin\x18\x18 \x01(\tR\x06origin\x125\n" +
+	"\fstopping_for\x18\x19 \x01(\x0e2\x12.roost.v1.JobStateR\vstoppingFor\"\xb9\x03\n" +
 	"\x06Career\x12(\n" +
 	"\x10first_started_at\x18\x01 \x01(\x03R\x0efirstStartedAt\x12&\n" +
 	"\x0flast_started_at\x18\x02 \x01(\x03R\rlastStartedAt\x12\x1b\n" +
@@ -1806,11 +1816,12 @@ var file_roost_v1_job_proto_depIdxs = []int32{
 	3,  // 23: roost.v1.Job.after:type_name -> roost.v1.JobRef
 	16, // 24: roost.v1.Job.entered_at:type_name -> google.protobuf.Timestamp
 	12, // 25: roost.v1.Job.career:type_name -> roost.v1.Career
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	1,  // 26: roost.v1.Job.stopping_for:type_name -> roost.v1.JobState
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_roost_v1_job_proto_init() }
