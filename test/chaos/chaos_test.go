@@ -84,7 +84,7 @@ func TestPlanFollowsItsSeed(t *testing.T) {
 func TestOneRoundHasEveryKind(t *testing.T) {
 	for seed := range uint64(20) {
 		faults := plan(seed, round)
-		for _, k := range slices.Concat(negotiatorKinds, nodeKinds, []kind{{leaveBehind, follower}}) {
+		for _, k := range slices.Concat(negotiatorKinds, nodeKinds, []kind{{leaveBehind, follower}, {replace, follower}, {replace, startd}}) {
 			if !slices.ContainsFunc(faults, func(f fault) bool { return f.kind == k }) {
 				t.Errorf("seed %d lacks %v", seed, k)
 			}

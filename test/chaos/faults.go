@@ -23,6 +23,8 @@ type injector struct {
 	log     io.Writer
 	fail    context.CancelCauseFunc
 	healing sync.WaitGroup
+	// quorum is held by a fault that needs the other two negotiators to be members.
+	quorum sync.Mutex
 }
 
 // inject returns when every fault has been injected and has healed.
@@ -31,6 +33,9 @@ func (in *injector) inject(ctx context.Context, faults []fault) {
 	for i, f := range faults {
 		if !pause(ctx, f.after) {
 			return
+		}
+		if f.needsQuorum() {
+			in.quorum.Lock()
 		}
 		var h *host
 		var pid int
@@ -53,12 +58,19 @@ func (in *injector) inject(ctx context.Context, faults []fault) {
 			if f.takesProcesses() {
 				h.busy.Unlock()
 			}
+			if f.needsQuorum() {
+				in.quorum.Unlock()
+			}
 		})
 	}
 }
 
 func (f fault) takesProcesses() bool {
-	return f.action == kill || f.action == freeze || f.action == slowDisk || f.action == leaveBehind
+	return f.action == kill || f.action == freeze || f.action == slowDisk || f.action == leaveBehind || f.action == replace
+}
+
+func (f fault) needsQuorum() bool {
+	return f.target == follower && (f.action == leaveBehind || f.action == starve || f.action == replace)
 }
 
 // claim returns a host that the fault can strike now, or nil, and the process to strike if it needs one.
@@ -73,6 +85,7 @@ func (in *injector) claim(ctx context.Context, f fault) (*host, int) {
 	}
 	for i := range candidates {
 		switch h := candidates[(f.pick+i)%len(candidates)]; {
+		case f.action == replace && h == in.negotiators[0]: // the others join through it
 		case (f.action == fillDisk || f.action == starve) && !h.full.CompareAndSwap(false, true):
 		case !f.takesProcesses():
 			return h, 0
@@ -126,6 +139,10 @@ func (in *injector) strike(ctx context.Context, f fault, h *host, pid int) (heal
 		return func() error { defer h.full.Store(false); return free() }, err
 	case slowDisk:
 		return slowSyncs(ctx, pid, in.tally)
+	case handOver:
+		return func() error { return nil }, in.handOver(ctx, h)
+	case replace:
+		return in.replace(ctx, h)
 	default:
 		h.kill()
 		return func() error { return h.start("up") }, in.outrun(ctx, h, 0)

@@ -17,9 +17,11 @@ const (
 	slowDisk    action = "slow syncs"
 	starve      action = "full disk under a burst"
 	leaveBehind action = "left behind a snapshot"
+	handOver    action = "handover"
+	replace     action = "removed and joined afresh"
 )
 
-var actions = []action{kill, freeze, isolate, cutPair, cutOneWay, fillDisk, starve, slowDisk, leaveBehind}
+var actions = []action{kill, freeze, isolate, cutPair, cutOneWay, fillDisk, starve, slowDisk, leaveBehind, handOver, replace}
 
 type target string
 
@@ -51,6 +53,7 @@ var (
 	negotiatorKinds = []kind{
 		{kill, leader}, {freeze, leader}, {isolate, leader}, {cutPair, leader}, {cutOneWay, leader}, {fillDisk, leader}, {slowDisk, leader},
 		{kill, follower}, {freeze, follower}, {isolate, follower}, {cutOneWay, follower}, {fillDisk, follower}, {slowDisk, follower},
+		{handOver, leader},
 	}
 	// silencers keep a node from renewing its lease.
 	silencers = []kind{{isolate, startd}, {cutOneWay, startd}, {kill, startd}, {freeze, startd}, {freeze, starter}}
@@ -95,6 +98,10 @@ func plan(seed uint64, count int) []fault {
 			f.kind = kind{leaveBehind, follower}
 		case i%(4*round) == 2*round-1:
 			f.kind = kind{starve, follower}
+		case place == 5:
+			f.kind = kind{replace, follower}
+		case place == calmFrom+2:
+			f.kind = kind{replace, startd}
 		case place == calmFrom || place == calmFrom-4:
 			f.kind, f.length = silencer(), lease+grace+margin+between(time.Second, 3*time.Second)
 		case place < calmFrom && place%3 != 2:
