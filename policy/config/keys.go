@@ -22,10 +22,10 @@ var (
 		name: "the policy", example: "queue: fair",
 		keys: []string{
 			"timezone", "admins", "windows", "rules", "batch", "interactive", "reservations", "queue",
-			"limits", "opportunistic", "age_after", "history", "hooks", "lease",
+			"limits", "opportunistic", "age_after", "history", "hooks", "lease", "grid",
 		},
 		unsupported: []string{
-			"runtimes", "node_pools", "quotas", "workspaces", "prices", "grid", "balance_after",
+			"runtimes", "node_pools", "quotas", "workspaces", "prices", "balance_after",
 		},
 	}
 	windowKeys = section{
@@ -70,7 +70,7 @@ func (s section) advice(key string) string {
 		return "it belongs at the top level, with no indentation"
 	}
 	var homes []string
-	for _, other := range []section{windowKeys, ruleKeys, batchKeys, interactiveKeys, reservationKeys, limitKeys, idleKeys, historyKeys, hookKeys} {
+	for _, other := range []section{windowKeys, ruleKeys, batchKeys, interactiveKeys, reservationKeys, limitKeys, idleKeys, historyKeys, hookKeys, gridKeys, issuerKeys} {
 		if slices.Contains(other.keys, key) {
 			homes = append(homes, other.name)
 		}

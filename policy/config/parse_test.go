@@ -85,6 +85,18 @@ func TestEveryKey(t *testing.T) {
 		},
 		Queue: Easy, Opportunistic: ClassGrid, AgeAfter: 12 * time.Hour, KeepHistory: 30 * 24 * time.Hour, Lease: 5 * time.Minute,
 		Hooks: []Hook{{Events: []string{EventJobEvicted, EventReservationWarning}, Command: "notify"}, {Webhook: "chat"}},
+		Grid: Grid{
+			Audience: []string{"https://ce.example.org", "ANY"},
+			Issuers: []Issuer{{URL: "https://tokens.example.org/", Keys: "lab.jwks", Map: []Mapping{
+				{Subjects: []string{"lost,stolen"}},
+				{Groups: []string{"/lab/gpu"}, Accounts: []string{"lab1", "lab2"}, Workspace: "lab"},
+				{Subjects: []string{"s1"}, Groups: []string{"/lab"}, Accounts: []string{"pilot"}, Workspace: "trial"},
+				{Accounts: []string{"pilot"}, Workspace: "lab"},
+			}}},
+			Queues:      []GridQueue{{Name: "cpu", MaxGPUs: new(0)}, {Name: "gpu", GPUs: 1, MaxTime: time.Hour, Opportunistic: true}},
+			Runtimes:    []GridRuntime{{Name: "APPS/CUDA-12.4", Env: []string{"CUDA_HOME=/opt/cuda"}}, {Name: "ENV/PROXY"}},
+			AlwaysStage: true, SandboxBytes: 2 << 30, Keep: time.Hour, UploadTime: time.Minute, JobsPerSubject: 5,
+		},
 	}
 	if d := diff(want, got); d != "" {
 		t.Error(d)

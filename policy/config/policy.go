@@ -28,6 +28,7 @@ type Policy struct {
 	Hooks       []Hook
 	// Lease is how long a node that is cut off keeps its jobs running.
 	Lease time.Duration
+	Grid  Grid
 }
 
 // Never stands for a wait that is switched off, where zero would mean "at once".

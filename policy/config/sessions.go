@@ -33,8 +33,7 @@ func (r *reader) idleTimeout(f field, t *IdleTimeout) {
 	before := len(r.errs)
 	r.duration(fields["max"], positiveOrNone, &t.Max)
 	r.duration(fields["fallback"], positiveOrNone, &t.Fallback)
-	choice := r.choice(fields["force"], []string{"true", "false", "yes", "no", "on", "off"})
-	if t.Force = choice >= 0 && choice%2 == 0; t.Force && t.Fallback == 0 {
+	if t.Force = r.yes(fields["force"]); t.Force && t.Fallback == 0 {
 		t.Fallback = t.Max
 	}
 	switch {

@@ -54,3 +54,26 @@ hooks:
   - webhook: chat
 
 lease: 5m
+
+grid:
+  audience: [https://ce.example.org, ANY]
+  issuers:
+    - url: https://tokens.example.org/
+      keys: lab.jwks
+      account: pilot
+      workspace: lab
+      map:
+        - {subject: "lost,stolen", deny: true}
+        - {group: /lab/gpu, account: [lab1, lab2]}
+        - {subject: s1, group: /lab, workspace: trial}
+  queues:
+    cpu: {max_gpus: 0}
+    gpu: {gpus: 1, max_time: 1h, opportunistic: true}
+  runtime_environments:
+    APPS/CUDA-12.4: {CUDA_HOME: /opt/cuda}
+    ENV/PROXY:
+  staging: always
+  sandbox_size: 2G
+  keep: 1h
+  upload_time: 1m
+  jobs_per_subject: 5
