@@ -4,12 +4,15 @@ import (
 	"context"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
@@ -32,6 +35,9 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 	hello := first.GetHello()
 	if hello.GetMachine().GetName() == "" || hello.GetStarterId() == "" {
 		return status.Error(codes.InvalidArgument, "a node must open with a hello that has its name and its starter's id")
+	}
+	if size := proto.Size(hello.Machine) + len(hello.StarterId); size > limits.MachineBytes {
+		return status.Errorf(codes.InvalidArgument, "the node's description has %d bytes, and the limit is %d: give it fewer labels", size, limits.MachineBytes)
 	}
 	t, err := n.lead()
 	if err != nil {
@@ -63,18 +69,32 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 			}
 			if result := m.GetResult(); result != nil {
 				l.ended(result.Attempt)
-				t.report(decide.Report{Node: name, Result: result})
+				t.report(decide.Report{Node: name, Result: bounded(result)})
 			} else if m.GetRenew() != nil {
 				if err := t.renew(name, l); err != nil {
 					l.hangUp(err)
 				}
 			} else if warning := m.GetWarning(); warning != nil {
+				warning.Text = clip(warning.Text, limits.ReasonBytes)
 				// The job's terminals have had it already, and its end will give the reason.
 				_, _ = t.decide(func(d *decide.Decision) error { d.Warn(name, warning); return nil })
 			}
 		}
 	}()
 	return l.pump(stream.Send)
+}
+
+// bounded cuts a result's words short, since they go into the log, the history and events.
+func bounded(r *nodev1.Result) *nodev1.Result {
+	r.Cause, r.Detail = clip(r.Cause, limits.ReasonBytes), clip(r.Detail, limits.ReasonBytes+2*limits.PathBytes)
+	return r
+}
+
+func clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
 // remoteHost returns the IP address from which a startd calls. A negotiator has an address of its

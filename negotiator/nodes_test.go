@@ -1,8 +1,13 @@
 package negotiator
 
 import (
+	"strings"
 	"testing"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/roost-sched/roost/internal/limits"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -66,5 +71,30 @@ func TestARemovalWhileTheNodeWasAwayReachesIt(t *testing.T) {
 	r.remove("1")
 	if order := expect(r.connect("a", "starter", attempt.Id), (*nodev1.ConnectResponse).GetSetStop); order.Stop == nil || order.Stop.SignalIn.AsDuration() != 0 {
 		t.Errorf("the node is told %v", order)
+	}
+}
+
+func TestANodeCannotFillTheLog(t *testing.T) {
+	r, node, attempt := oneRunning(t)
+	flood := strings.Repeat("é", limits.MachineBytes)
+	stream, err := nodev1.NewNodeServiceClient(r.conn).Connect(r.ctx)
+	check(t, err)
+	hello := &nodev1.Hello{Machine: &roostv1.Machine{Name: "b", Notes: []string{flood}}, StarterId: "other"}
+	check(t, stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Hello{Hello: hello}}))
+	if _, err := stream.Recv(); status.Code(err) != codes.InvalidArgument {
+		t.Errorf("a description of 2 MiB gets %v", err)
+	}
+
+	check(t, node.stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Warning{Warning: &nodev1.Warning{Attempt: attempt.Id, Text: flood}}}))
+	result := &nodev1.Result{Attempt: attempt.Id, Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, Cause: flood, Detail: flood}
+	check(t, node.stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Result{Result: result}}))
+	expect(node, (*nodev1.ConnectResponse).GetAck)
+	if reason := r.list("1.0")[0].Reason; len(reason) > 10<<10 || !strings.HasSuffix(reason, "é…") {
+		t.Errorf("the reason has %d bytes", len(reason))
+	}
+	for _, e := range r.n.state.Events() {
+		if len(e.Text) > 2<<10 {
+			t.Errorf("a %s event has %d bytes", e.Kind, len(e.Text))
+		}
 	}
 }

@@ -19,7 +19,7 @@ func (n *nodes) SignOff(ctx context.Context, req *nodev1.SignOffRequest) (*nodev
 		var reports []decide.Report
 		for _, result := range req.Results {
 			if b := t.state.Attempt(result.Attempt); b != nil && !b.Status.Attempt.Staged && !launch.Transfers(t.state.Submission(b.Cluster).Launch(b.First)) {
-				reports = append(reports, decide.Report{Node: memberOf(ctx).Name, Result: result})
+				reports = append(reports, decide.Report{Node: memberOf(ctx).Name, Result: bounded(result)})
 			}
 		}
 		d.Results(reports)

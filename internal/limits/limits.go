@@ -45,6 +45,8 @@ const (
 	TokensPerUser = 100
 	// NodesPerJob bounds --nodes.
 	NodesPerJob = 1024
+	// MachineBytes bounds what a node advertises.
+	MachineBytes = 1 << 20
 	// NodeCPUs bounds `roost up --cpus`.
 	NodeCPUs = 1 << 16
 	// FakeGPUs bounds `roost up --fake-gpus`.

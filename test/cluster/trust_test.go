@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
+	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/pki"
 	"github.com/roost-sched/roost/internal/ticket"
 	clusterv1 "github.com/roost-sched/roost/proto/roost/cluster/v1"
@@ -182,6 +183,35 @@ func TestStrangersHarmNobody(t *testing.T) {
 
 	p.Add("startd", "worker")
 	remote(p.User, token).Run("run", "--", "echo", "served").Says("served")
+}
+
+func TestSlowAndGreedyUsersHarmNobody(t *testing.T) {
+	t.Parallel()
+	p := pool.New(t, pool.Options{}).Found()
+	door := p.Add("schedd", "door")
+	p.Run("rm", p.Submit("--hold", "--count", "100000", "--", "true"))
+	p.Submit("--hold", "--count", "100000", "--", "true")
+
+	// These share the schedd's one connection to the leader, and stop reading far short of their ends.
+	api := roostv1.NewRoostServiceClient(door.Dial())
+	for _, scope := range []roostv1.JobScope{roostv1.JobScope_JOB_SCOPE_QUEUE, roostv1.JobScope_JOB_SCOPE_HISTORY} {
+		for range 4 {
+			listing, err := api.ListJobs(t.Context(), &roostv1.ListJobsRequest{Scope: scope})
+			if err == nil {
+				_, err = listing.Recv()
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	_, err := api.Submit(t.Context(), &roostv1.SubmitRequest{IdempotencyKey: strings.Repeat("x", limits.RequestBytes)})
+	if status.Code(err) != codes.ResourceExhausted {
+		t.Errorf("a request past the limit gets %v", err)
+	}
+
+	door.Run("run", "--", "echo", "served").Says("served")
+	door.Run("backup", "kept") // which writes the history out
 }
 
 func TestATokenWorksUntilItExpiresOrIsRevoked(t *testing.T) {
