@@ -88,12 +88,14 @@ func (t *term) commit(f func(*decide.Decision) error) (out outcome, err error) {
 		return out, t.noLeader()
 	}
 	var d *decide.Decision
+	var e *logv1.Entry
 	t.read(func(s *state.State) {
 		d = decide.New(s, now())
-		err = f(d)
+		if err = f(d); err == nil {
+			e = d.Entry()
+		}
 	})
 	out.warnings, out.wake = d.Warnings, d.Wake
-	e := d.Entry()
 	if err != nil || e == nil {
 		return out, err
 	}

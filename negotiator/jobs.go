@@ -21,6 +21,7 @@ func (u *users) Submit(ctx context.Context, req *roostv1.SubmitRequest) (*roostv
 	if err != nil {
 		return nil, err
 	}
+	u.awaitLogged(ctx, out.Logged)
 	return &roostv1.SubmitResponse{Cluster: out.Receipt.Number, Count: uint32(out.Receipt.Count), Warnings: out.warnings}, nil
 }
 

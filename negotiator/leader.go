@@ -97,6 +97,7 @@ func (t *term) run() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var prunedAt time.Time
+	var reviews reviewer
 	for {
 		select {
 		case <-t.ctx.Done():
@@ -104,6 +105,7 @@ func (t *term) run() {
 		case <-t.kick:
 		case <-timer.C:
 		}
+		_ = t.attempt("evaluating triggers", func() error { return reviews.run(t) }) // it stays due
 		var wake policy.Instant
 		if t.attempt("scheduling", func() (err error) { wake, err = t.catchUp(); return err }) != nil {
 			await(t.ctx, time.After(retryDelay))
@@ -116,6 +118,9 @@ func (t *term) run() {
 		sleep := every - time.Since(prunedAt)
 		if wake != policy.Forever {
 			sleep = min(sleep, wake.Sub(now()), longestSleep)
+		}
+		if at, ok := reviews.due(t); ok {
+			sleep = min(sleep, time.Until(at))
 		}
 		timer.Reset(sleep)
 	}

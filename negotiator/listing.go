@@ -119,7 +119,7 @@ func (l listing) refs() (refs []*roostv1.JobRef, err error) {
 
 // each visits the blocks of a reference that pass the filters.
 func (l listing) each(ref *roostv1.JobRef, visit func(*state.Submission, *logv1.Block) error) error {
-	if l.Scope == roostv1.JobScope_JOB_SCOPE_QUEUE && l.queue[ref.Cluster] == nil {
+	if l.Scope == roostv1.JobScope_JOB_SCOPE_QUEUE && l.queue[ref.Cluster] == nil && l.kept[ref.Cluster] == nil {
 		return nil
 	}
 	sub, err := l.submission(ref, l.Detail)

@@ -35,10 +35,12 @@ type machine struct {
 	snapshotDue    chan struct{}
 }
 
-// The keys of those who watch for events, and for a change of members or leader. No cluster has them.
+// The keys of those who watch for events, for a change of members or leader, and for one of what
+// waits for job logs. No cluster has them.
 const (
 	watchEvents  = 0
 	watchMembers = math.MaxUint64
+	watchJobLog  = math.MaxUint64 - 1
 )
 
 // applied is the answer to an entry.
@@ -102,6 +104,9 @@ func (m *machine) Apply(log *raft.Log) any {
 	}
 	if len(e.Events) > 0 {
 		m.wake(watchEvents)
+	}
+	if len(e.JobLog) > 0 || e.JobLogWritten != nil {
+		m.wake(watchJobLog)
 	}
 	if len(e.Trust.GetMembers()) > 0 {
 		m.wake(watchMembers)

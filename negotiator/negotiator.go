@@ -29,6 +29,7 @@ import (
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/timeline"
 	clusterv1 "github.com/roost-sched/roost/proto/roost/cluster/v1"
+	joblogv1 "github.com/roost-sched/roost/proto/roost/joblog/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
@@ -110,6 +111,7 @@ func Open(c Config) (*Negotiator, error) {
 	nodev1.RegisterNodeServiceServer(n.server, &nodes{Negotiator: n})
 	transferv1.RegisterTransferServiceServer(n.server, &carrier{Negotiator: n})
 	transferv1.RegisterHomeServiceServer(n.server, &homes{Negotiator: n})
+	joblogv1.RegisterJobLogServiceServer(n.server, &jobLogs{Negotiator: n})
 	n.workers.Go(func() { n.followLeadership(ctx) })
 	n.workers.Go(func() { n.writeHistory(ctx) })
 	n.workers.Go(func() { n.compact(ctx) })

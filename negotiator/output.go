@@ -117,7 +117,7 @@ func nextPosition(sub *state.Submission, b *logv1.Block, at *roostv1.OutputPosit
 }
 
 func outputPaths(sub *state.Submission, b *logv1.Block, attempt uint32) [2]string {
-	l := sub.Resolve(b.First, attempt)
+	l := sub.OnNode(b).Resolve(b.First, attempt)
 	paths := [2]string{l.Stdout, l.Stderr}
 	for i, path := range paths {
 		if path != "" && !filepath.IsAbs(path) {

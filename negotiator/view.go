@@ -2,6 +2,7 @@ package negotiator
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"google.golang.org/grpc/codes"
@@ -20,20 +21,28 @@ type view struct {
 	index       uint64
 	lastCluster uint64
 	queue       map[uint64]*state.Submission
-	history     *history.Store
+	// kept holds jobs of the history that are listed with the queue too.
+	kept    map[uint64]*state.Submission
+	history *history.Store
 }
 
 // newView copies the submissions that refs name, or with none all of them.
 func (n *Negotiator) newView(s *state.State, refs []*roostv1.JobRef) *view {
-	v := &view{index: s.Index(), lastCluster: s.LastCluster(), queue: map[uint64]*state.Submission{}, history: n.history}
+	v := &view{index: s.Index(), lastCluster: s.LastCluster(), queue: map[uint64]*state.Submission{}, kept: map[uint64]*state.Submission{}, history: n.history}
 	if len(refs) == 0 {
 		for _, sub := range s.Submissions() {
 			v.queue[sub.Cluster] = sub.Copy()
+		}
+		for _, sub := range s.AllKept() {
+			v.kept[sub.Cluster] = sub.Copy()
 		}
 	}
 	for _, ref := range refs {
 		if sub := s.Submission(ref.Cluster); sub != nil && v.queue[ref.Cluster] == nil {
 			v.queue[ref.Cluster] = sub.Copy()
+		}
+		if sub := s.Kept(ref.Cluster); sub != nil && v.kept[ref.Cluster] == nil {
+			v.kept[ref.Cluster] = sub.Copy()
 		}
 	}
 	return v
@@ -61,6 +70,9 @@ func (v *view) blocks(ref *roostv1.JobRef, scope roostv1.JobScope) iter.Seq2[*lo
 		var queued []*logv1.Block
 		if scope != roostv1.JobScope_JOB_SCOPE_HISTORY {
 			queued = v.queue[ref.Cluster].Select(ref)
+		}
+		if kept := v.kept[ref.Cluster].Select(ref); scope == roostv1.JobScope_JOB_SCOPE_QUEUE && len(kept) > 0 {
+			queued = slices.SortedFunc(slices.Values(slices.Concat(queued, kept)), state.CompareBlocks)
 		}
 		if scope != roostv1.JobScope_JOB_SCOPE_QUEUE {
 			for ended, err := range v.history.Jobs(ref, v.index) {
@@ -102,9 +114,7 @@ func (v *view) everything(scope roostv1.JobScope) (refs []*roostv1.JobRef, err e
 			return nil, err
 		}
 	}
-	for cluster := range v.queue {
-		clusters = append(clusters, cluster)
-	}
+	clusters = slices.AppendSeq(slices.AppendSeq(clusters, maps.Keys(v.queue)), maps.Keys(v.kept))
 	slices.Sort(clusters)
 	for _, cluster := range slices.Compact(clusters) {
 		refs = append(refs, &roostv1.JobRef{Cluster: cluster})

@@ -22,6 +22,7 @@ type ask struct {
 	class config.Classes
 	need  Resources
 	nodes int           // as in Shape
+	match Match         // nil takes any node
 	limit time.Duration // 0 is none
 	// span is how long need must be clear of running jobs, reservations and earmarks.
 	span time.Duration
@@ -37,7 +38,7 @@ func (p *pass) ask(s Shape) ask {
 	if s.Elastic {
 		s.Limit = min(s.Limit, shortestSession)
 	}
-	a := ask{class: s.Class, need: s.Need, nodes: s.Nodes, limit: s.Limit, opportunistic: p.Opportunistic(s)}
+	a := ask{class: s.Class, need: s.Need, nodes: s.Nodes, match: p.match(s), limit: s.Limit, opportunistic: p.Opportunistic(s)}
 	a.span = p.Policy.Batch.MinRun + p.lead()
 	a.brief = p.lead() + shortestRun
 	if s.LongGap {
@@ -71,7 +72,7 @@ func (p *pass) longGap(a ask) time.Duration {
 	const lookout = 5 * 7 * 24 * time.Hour
 	var gaps []gap
 	for _, s := range p.sites {
-		if !s.Capacity.Covers(a.need) {
+		if !s.serves(a) {
 			continue
 		}
 		open := timeline.New(s.Capacity)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/roost-sched/roost/internal/limits"
@@ -62,7 +63,7 @@ func (s *site) holders(t Instant, visit func(ask, Resources)) {
 // opportunistic jobs in good time, so this also looks at all that begins too soon after t for that.
 func (s *site) lack(a ask, t Instant) Resources {
 	at := func(t Instant) Resources { return s.room(t).Lacks(a.need).Max(s.overCap(a, t)) }
-	lack := at(t)
+	lack := at(t).Max(s.devicesShort(a, t, false))
 	if !s.soft && !a.opportunistic {
 		return lack
 	}
@@ -110,7 +111,7 @@ func (s *site) cleared(a ask, t Instant) Instant {
 // fits reports whether the timeline has a place for a job at t.
 func (s *site) fits(a ask, t Instant) bool {
 	l := s.layer(a)
-	if !l.free.Least(t, t.Add(a.span)).Covers(a.need) {
+	if !l.free.Least(t, t.Add(a.span)).Covers(a.need) || !s.hasDevices(a, t) {
 		return false
 	}
 	c, _ := l.capping(a, t)
@@ -158,6 +159,8 @@ func (s *site) earliest(a ask, t, before Instant) Instant {
 			capSteps++
 		} else if e := s.crossed(a, t); e != nil {
 			t = e.End
+		} else if !s.hasDevices(a, t) {
+			t = s.deviceObstacle(a, t).until
 		} else if next := s.cleared(a, t); next != t {
 			t = next
 		} else {
@@ -174,15 +177,19 @@ func (p *pass) earliest(a ask, from Instant) (*site, Instant) {
 	first := Forever
 	from = p.allowedFrom(a, from)
 	for _, s := range p.sites {
-		if !s.Capacity.Covers(a.need) {
+		if !s.serves(a) {
 			continue
 		}
-		if t := s.earliest(a, from, first); t < first {
+		before := first
+		if first != Forever && a.prefers(s, best) < 0 {
+			before++ // as early is enough
+		}
+		if t := s.earliest(a, from, before); t < before {
 			best, first = s, t
 		} else if first == Forever && (best == nil || s.lacksInTheEnd(a) < best.lacksInTheEnd(a)) {
 			best = s
 		}
-		if first == from && first != Forever {
+		if first == from && first != Forever && !a.ranked() {
 			break
 		}
 	}
@@ -191,22 +198,25 @@ func (p *pass) earliest(a ask, from Instant) (*site, Instant) {
 
 func (s *site) lacksInTheEnd(a ask) int64 { return weight(s.layer(a).free.Free(someday).Lacks(a.need)) }
 
-// place returns the node on which to start a job now, or nil. It takes the tightest fit, which
-// keeps whole nodes free and CPU jobs off idle GPUs.
+// place returns the node on which to start a job now, or nil. Of those that it ranks highest it
+// takes the tightest fit, which keeps whole nodes free and CPU jobs off idle GPUs.
 func (p *pass) place(a ask) *site {
 	var best *site
 	for _, s := range p.open {
-		if !s.idle.Covers(a.need) || best != nil && !tighter(s.idle, best.idle) || !s.canStart(a, p.now) {
+		if !s.idle.Covers(a.need) || !s.matches(a) || best != nil && a.compare(s, best) >= 0 || !s.canStart(a, p.now) {
 			continue
 		}
-		if best = s; s.idle.GPUs == a.need.GPUs && a.need.GPUs > 0 {
+		if best = s; s.idle.GPUs == a.need.GPUs && a.need.GPUs > 0 && !a.ranked() {
 			break
 		}
 	}
 	return best
 }
 
-func tighter(a, b Resources) bool { return a.GPUs < b.GPUs || a.GPUs == b.GPUs && a.CPUs < b.CPUs }
+// compare orders the nodes on which a job could start, best first.
+func (a ask) compare(s, other *site) int {
+	return cmp.Or(a.prefers(s, other), cmp.Compare(s.idle.GPUs, other.idle.GPUs), cmp.Compare(s.idle.CPUs, other.idle.CPUs))
+}
 
 // stretch returns the longest limit, up to the one wanted and in whole minutes short of that, with
 // which an elastic job can start here now.

@@ -272,6 +272,9 @@ func (p *pass) namedObstacle(l *line) Obstacle {
 				continue
 			}
 			parts := p.parts(r)
+			if err := p.unmetIn(r.Name(), p.ask(l.shape)); err != nil {
+				return Obstacle{kind: impossible, text: err.Error()}
+			}
 			if len(parts) < l.shape.Nodes {
 				return Obstacle{kind: noNode, text: "too few of its reservation's nodes are connected"}
 			}
@@ -324,15 +327,15 @@ func (p *pass) roughObstacle(l *line) Obstacle {
 		return Obstacle{kind: impossible, text: err.Error()}
 	}
 	if !p.connected(a) && a.nodes > 0 {
-		return Obstacle{kind: noNode, text: fmt.Sprintf("fewer than %d nodes that are large enough are ready", a.nodes)}
+		return Obstacle{kind: noNode, text: fmt.Sprintf("fewer than %d nodes that are %s are ready", a.nodes, a.kind())}
 	}
 	if !p.connected(a) {
 		for _, n := range p.Nodes {
-			if n.Drained && n.Capacity.Covers(a.need) {
-				return Obstacle{kind: noNode, text: "node " + n.Name + " is drained, and no other that is large enough is ready"}
+			if n.Drained && n.serves(a) {
+				return Obstacle{kind: noNode, text: "node " + n.Name + " is drained, and no other that is " + a.kind() + " is ready"}
 			}
 		}
-		return Obstacle{kind: noNode, text: "no node that is large enough is connected"}
+		return Obstacle{kind: noNode, text: "no node that is " + a.kind() + " is connected"}
 	}
 	if r, during := p.forbidding(a, p.now); r != nil {
 		return r.obstacle(during)

@@ -25,15 +25,13 @@ type crew []*site
 
 func (c crew) soft() bool { return slices.ContainsFunc(c, func(s *site) bool { return s.soft }) }
 
-// tightest keeps the n nodes with the least idle, which leaves the most for others, or returns nil
-// if there are fewer.
-func (c crew) tightest(n int) crew {
+// best keeps as many of the best nodes as a job needs, or returns nil if there are fewer.
+func (c crew) best(a ask) crew {
+	n := max(a.nodes, 1)
 	if len(c) < n {
 		return nil
 	}
-	slices.SortStableFunc(c, func(a, b *site) int {
-		return cmp.Or(cmp.Compare(a.idle.GPUs, b.idle.GPUs), cmp.Compare(a.idle.CPUs, b.idle.CPUs))
-	})
+	slices.SortStableFunc(c, a.compare)
 	return c[:n]
 }
 
@@ -41,11 +39,11 @@ func (c crew) tightest(n int) crew {
 func (p *pass) placeCrew(a ask) crew {
 	var c crew
 	for _, s := range p.open {
-		if s.idle.Covers(a.need) && s.canStart(a, p.now) {
+		if s.idle.Covers(a.need) && s.matches(a) && s.canStart(a, p.now) {
 			c = append(c, s)
 		}
 	}
-	return c.tightest(max(a.nodes, 1))
+	return c.best(a)
 }
 
 // startGang starts the head of a line on all its nodes or on none.
@@ -54,14 +52,14 @@ func (p *pass) startGang(l *line, a ask) bool {
 	if c == nil {
 		return false
 	}
-	return p.seat(c, make([]Seat, len(c)), l, NewDeadline(p.now, l.shape.Limit, p.Policy.Batch.Grace, nil))
+	return p.seat(c, make([]Seat, len(c)), l, a, NewDeadline(p.now, l.shape.Limit, p.Policy.Batch.Grace, nil))
 }
 
 // seat completes a gang's seats, one for each of the nodes, and records its start. Ranks follow the
 // nodes' names.
-func (p *pass) seat(c crew, seats []Seat, l *line, deadline Deadline) bool {
+func (p *pass) seat(c crew, seats []Seat, l *line, a ask, deadline Deadline) bool {
 	for i, s := range c {
-		if seats[i].Node, seats[i].GPUs = s.Name, s.freeGPUs(l.shape.Need.GPUs); int64(len(seats[i].GPUs)) < l.shape.Need.GPUs {
+		if seats[i].Node, seats[i].GPUs = s.Name, s.pick(a); int64(len(seats[i].GPUs)) < l.shape.Need.GPUs {
 			return false
 		}
 	}
@@ -89,14 +87,14 @@ func (p *pass) earliestCrew(a ask, from Instant) (crew, Instant) {
 		return nil, Forever
 	}
 	if c, start := large.agree(a, p.allowedFrom(a, from), Forever); start != Forever {
-		return c.tightest(a.nodes), start
+		return c.best(a), start
 	}
 	slices.SortStableFunc(large, func(s, o *site) int { return cmp.Compare(s.lacksInTheEnd(a), o.lacksInTheEnd(a)) })
 	return large[:a.nodes], Forever
 }
 
 func (p *pass) largeSites(a ask) crew {
-	return slices.DeleteFunc(slices.Clone(p.sites), func(s *site) bool { return !s.Capacity.Covers(a.need) })
+	return slices.DeleteFunc(slices.Clone(p.sites), func(s *site) bool { return !s.serves(a) })
 }
 
 // agree returns the first time in [t, before) at which enough of the nodes can take a gang, and all
@@ -134,7 +132,7 @@ func (p *pass) makeRoomForGang(l *line, a ask) bool {
 	ready := p.afterGrace(p.now)
 	// Nobody is evicted where enough nodes come free as soon by themselves.
 	able, at := large.agree(a, p.now+1, ready+1)
-	if c := slices.DeleteFunc(able, func(s *site) bool { return !s.admits(a, at) }).tightest(a.nodes); c != nil {
+	if c := slices.DeleteFunc(able, func(s *site) bool { return !s.admits(a, at) }).best(a); c != nil {
 		if !c.soft() || p.placeInside(l, at) != nil {
 			return false
 		}

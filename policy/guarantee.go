@@ -11,6 +11,9 @@ import (
 // chance there, and hold whatever the other jobs that the reservation suits go on to do.
 // Jobs take the parts of a reservation on several nodes in turn, so it must hold on every one.
 func (s *site) guarantees(l *line, e Earmark) bool {
+	if s.picky(e.ask) {
+		return false // a reservation singles out no device
+	}
 	if e.within.Group == 0 {
 		return s.p.guaranteesIn(e.within, l, e)
 	}

@@ -90,7 +90,7 @@ func (s *site) fill(r *Reservation, lines []*line) {
 			}
 		} else if start, a, ok := s.within(r, l.shape, p.now); ok {
 			s.want(r)
-			if !s.idle.Covers(a.need) || s.lackInside(a, start, p.now).Any() || !p.start(s, l, start) {
+			if !s.idle.Covers(a.need) || s.lackInside(a, start, p.now).Any() || !p.start(s, l, a, start) {
 				s.handOver(r, l, a, start)
 			}
 			l.advance()
@@ -130,7 +130,7 @@ func (s *site) want(r *Reservation) {
 func (s *site) lackInside(a ask, start Start, t Instant) Resources {
 	beyond := a
 	beyond.need = a.need.Minus(start.Inside)
-	return s.lack(beyond, t).Max(s.overCap(a, t))
+	return s.lack(beyond, t).Max(s.overCap(a, t)).Max(s.devicesShort(a, t, false))
 }
 
 // handOver keeps a job's place in r while those who hold it go.
@@ -138,7 +138,7 @@ func (s *site) handOver(r *Reservation, l *line, a ask, start Start) {
 	p := s.p
 	ready := p.afterGrace(p.now)
 	if want := s.lackInside(a, start, ready); want.Any() && ready < start.Deadline.SignalAt {
-		p.evictFor(l, offer{s, s.cappedVictims(a, s.evictable(false, ready), want), ready})
+		p.evictFor(l, offer{s, s.cappedVictims(a, s.evictable(a, false, ready), want), ready})
 	}
 	s.keepInside(l, s.earmarkInside(r, l, a, start, p.now))
 	p.claimed |= a.class
@@ -191,7 +191,7 @@ func (s *site) within(r *Reservation, shape Shape, t Instant) (Start, ask, bool)
 	if r.AtRisk != "" {
 		usable.End = min(r.End, s.leftovers().FirstShort(t, shape.Need))
 	}
-	a := ask{class: shape.Class, need: shape.Need, limit: shape.Limit, inside: true}
+	a := ask{class: shape.Class, need: shape.Need, match: p.match(shape), limit: shape.Limit, inside: true}
 	for _, rule := range p.rules {
 		if shape.Elastic && rule.MaxTime > 0 && rule.binds(a) && rule.next(t).start < min(r.End, t.Add(a.limit)) {
 			a.limit = min(a.limit, rule.MaxTime)
@@ -201,7 +201,7 @@ func (s *site) within(r *Reservation, shape Shape, t Instant) (Start, ask, bool)
 	end := start.Deadline.KillAt
 	a.span = end.Sub(t)
 	a.brief = min(a.span, p.lead()+shortestRun)
-	if start.Deadline.SignalAt <= t {
+	if start.Deadline.SignalAt <= t || !s.matches(a) {
 		return start, a, false
 	}
 	start.Inside = shape.Need.Min(s.share(r).Least(t, end)).Max(Resources{})
@@ -209,7 +209,7 @@ func (s *site) within(r *Reservation, shape Shape, t Instant) (Start, ask, bool)
 	firm := &s.timeline().firm
 	forbidden, _ := p.forbidding(a, t)
 	capped, _ := firm.capping(a, t)
-	return start, a, extra.GPUs == 0 && firm.free.Least(t, end).Covers(extra) &&
+	return start, a, extra.GPUs == 0 && firm.free.Least(t, end).Covers(extra) && s.hasDevices(a, t) &&
 		forbidden == nil && capped == nil && (t > p.now || p.yieldingTo(a) == nil)
 }
 
@@ -284,6 +284,9 @@ func (p *pass) placeInside(l *line, latest Instant) (first berths) {
 
 // placeIn finds the first place in r from t on.
 func (s *site) placeIn(r *Reservation, l *line, t, latest Instant) (Earmark, bool) {
+	if !s.matches(s.p.ask(l.shape)) {
+		return Earmark{}, false
+	}
 	share := s.share(r)
 	for range maxTries {
 		if t = share.Earliest(t, 0, Resources{GPUs: l.shape.Need.GPUs}); t > latest || t >= r.End {

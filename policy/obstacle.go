@@ -58,6 +58,9 @@ func (s *site) lastObstacle(a ask, start Instant) Obstacle {
 	if e := s.crossed(a, someday); e != nil {
 		return e.obstacle(a.need)
 	}
+	if !s.hasDevices(a, someday-1) {
+		return s.deviceObstacle(a, someday-1)
+	}
 	return Obstacle{}
 }
 
@@ -75,6 +78,9 @@ func (s *site) obstacle(a ask, t Instant) Obstacle {
 	}
 	if e := s.crossed(a, t); e != nil {
 		return e.obstacle(a.need)
+	}
+	if !s.hasDevices(a, t) {
+		return s.deviceObstacle(a, t)
 	}
 	if t > s.p.now {
 		return Obstacle{}

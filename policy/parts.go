@@ -112,7 +112,7 @@ func (p *pass) fillGang(r *Reservation, l *line) bool {
 		}
 		c, seats = append(c, f.site), append(seats, Seat{Reservation: f.r.ID, Inside: f.start.Inside})
 	}
-	if !ready || !p.seat(c, seats, l, deadline) {
+	if !ready || !p.seat(c, seats, l, fits[0].ask, deadline) {
 		for _, f := range fits {
 			f.handOver(f.r, l, f.ask, f.start)
 		}

@@ -87,6 +87,7 @@ type pass struct {
 
 	// verdicts remembers which asks are impossible.
 	verdicts map[ask]error
+	matches  map[Demand]Match
 
 	// forecast is set where the pass also records what it expects for each job.
 	forecast *Forecast
@@ -231,15 +232,16 @@ func (p *pass) tryStart(l *line, a ask) bool {
 	start := Start{Limit: l.shape.Limit}
 	if l.shape.Elastic {
 		start.Limit = s.stretch(a, l.shape.Limit)
+		a = p.withLimit(a, start.Limit)
 	}
 	start.Deadline = NewDeadline(p.now, start.Limit, p.Policy.Batch.Grace, nil)
-	return p.start(s, l, start)
+	return p.start(s, l, a, start)
 }
 
 // start completes a Start for the head of a line, and records it.
-func (p *pass) start(s *site, l *line, start Start) bool {
+func (p *pass) start(s *site, l *line, a ask, start Start) bool {
 	start.Job, start.Node, start.Aged = l.head(), s.Name, l.aged
-	if start.GPUs = s.freeGPUs(l.shape.Need.GPUs); int64(len(start.GPUs)) < l.shape.Need.GPUs {
+	if start.GPUs = s.pick(a); int64(len(start.GPUs)) < l.shape.Need.GPUs {
 		return false
 	}
 	p.occupy(s, l, start, Seat{s.Name, start.GPUs, start.Reservation, start.Inside})

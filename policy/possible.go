@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -11,19 +12,20 @@ import (
 func (w *World) Possible(shape Shape, now Instant) error {
 	p := w.barePass(now)
 	if shape.Reservation != 0 {
-		return w.largeEnough(shape.Need)
+		return cmp.Or(w.largeEnough(shape.Need), p.unmetIn(shape.Reservation, p.ask(shape)))
 	}
 	return p.impossible(p.ask(shape))
 }
 
 // Shelter returns a reservation that a job could use without naming it, or nil.
-func (w *World) Shelter(owner string, shape Shape) *Reservation {
+func (w *World) Shelter(owner string, shape Shape, now Instant) *Reservation {
 	if w.largeEnough(shape.Need) != nil {
 		return nil
 	}
+	a := w.barePass(now).ask(shape)
 	for _, n := range w.Nodes {
 		for _, r := range n.Reservations {
-			if r.suits(owner, shape) && shape.NotBefore < r.End {
+			if r.suits(owner, shape) && shape.NotBefore < r.End && n.matches(a) {
 				return r
 			}
 		}
@@ -36,6 +38,9 @@ func (p *pass) impossible(a ask) error {
 		return err
 	}
 	err := p.largeEnough(a.need)
+	if err == nil {
+		err = p.unmet(a)
+	}
 	if err == nil {
 		err = p.enoughNodes(a)
 	}
@@ -53,7 +58,7 @@ func (p *pass) impossible(a ask) error {
 func (p *pass) connected(a ask) bool {
 	found := 0
 	for _, s := range p.sites {
-		if s.Capacity.Covers(a.need) {
+		if s.serves(a) {
 			if found++; found >= a.nodes {
 				return true
 			}
@@ -66,11 +71,14 @@ func (p *pass) connected(a ask) bool {
 func (w *World) enoughNodes(a ask) error {
 	found := 0
 	for _, n := range w.Nodes {
-		if n.Capacity.Covers(a.need) {
+		if n.serves(a) {
 			if found++; found >= a.nodes {
 				return nil
 			}
 		}
+	}
+	if a.match != nil {
+		return UnmetError(fmt.Sprintf("it needs %d nodes with %s each that are what it requires, and the pool has only %d", a.nodes, Describe(a.need), found))
 	}
 	return fmt.Errorf("it needs %d nodes with %s each, and the pool has only %d", a.nodes, Describe(a.need), found)
 }
@@ -102,17 +110,18 @@ func (p *pass) everAllowed(a ask) error {
 	if len(p.rules) == 0 {
 		return nil
 	}
-	allowed, found := map[Resources]bool{}, 0
+	allowed, found, plain := map[Resources]bool{}, 0, a
+	plain.match = nil
 	var obstacle Obstacle
 	for _, n := range p.Nodes {
-		if !n.Capacity.Covers(a.need) {
+		if !n.serves(a) {
 			continue
 		}
 		if _, tried := allowed[n.Capacity]; !tried {
 			var empty site
 			empty.init(p, &Node{Name: n.Name, Capacity: n.Capacity})
-			if allowed[n.Capacity] = empty.earliest(a, p.now, Forever) != Forever; !allowed[n.Capacity] {
-				obstacle = empty.obstacle(a, p.now)
+			if allowed[n.Capacity] = empty.earliest(plain, p.now, Forever) != Forever; !allowed[n.Capacity] {
+				obstacle = empty.obstacle(plain, p.now)
 			}
 		}
 		if allowed[n.Capacity] {
@@ -166,7 +175,7 @@ func (w *World) Threat(shape Shape, now Instant) string {
 	for _, n := range w.Nodes {
 		for _, r := range n.Reservations {
 			// It does not start ahead of a reservation that leaves it less than min_run.
-			if a.limit == 0 && r.Start >= start.Add(a.span) && r.Start < first && n.Capacity.Covers(a.need) &&
+			if a.limit == 0 && r.Start >= start.Add(a.span) && r.Start < first && n.serves(a) &&
 				!n.unclaimed(r.Start).Covers(a.need) {
 				first, threat = r.Start, "for "+r.title()
 			}

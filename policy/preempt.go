@@ -48,7 +48,7 @@ func (p *pass) makeRoom(l *line, a ask, hopeless bool) bool {
 // freeBy finds a place that comes free by itself no later than evictions would make one.
 func (p *pass) freeBy(a ask, ready Instant) (offer, bool) {
 	for _, s := range p.sites {
-		if s.firstKill > ready && !s.idle.Covers(a.need) {
+		if s.firstKill > ready && !s.idle.Covers(a.need) || !s.matches(a) {
 			continue
 		}
 		if at := s.earliest(a, p.now+1, ready+1); at <= ready && s.canStart(a, at) {
@@ -114,7 +114,7 @@ func (p *pass) preemptsAt(l *line) Instant {
 func (p *pass) bestOffer(a ask, preempts bool, t Instant) (best offer, ok bool) {
 	offers := 0
 	for _, s := range p.sites {
-		if !s.soft && !preempts || !s.Capacity.Covers(a.need) {
+		if !s.soft && !preempts || !s.serves(a) {
 			continue
 		}
 		o, found := s.offer(a, preempts, t)
@@ -161,7 +161,7 @@ func (s *site) evictionOffer(a ask, preempts bool, ready Instant) (offer, bool) 
 	if preempts {
 		want = want.Max(s.timeline().firm.free.Least(ready, ready.Add(a.span)).Lacks(a.need))
 	}
-	candidates := s.evictable(preempts, ready)
+	candidates := s.evictable(a, preempts, ready)
 	if !want.Any() || !total(candidates).Covers(want) {
 		return offer{}, false
 	}
@@ -171,10 +171,16 @@ func (s *site) evictionOffer(a ask, preempts bool, ready Instant) (offer, bool) 
 		trial.stop(victims, ready)
 		return offer{s, victims, ready}, trial.admits(a, ready)
 	}
-	if o, ok := try(p.victims(candidates, want, p.now)); ok || len(s.timeline().firm.caps) == 0 {
-		return o, ok
+	o, ok := try(p.victims(candidates, want, p.now))
+	if !ok && len(s.timeline().firm.caps) > 0 {
+		o, ok = try(s.cappedVictims(a, candidates, want))
 	}
-	return try(s.cappedVictims(a, candidates, want))
+	// Some of what the victims hold may be GPUs that the job cannot use.
+	for !ok && s.picky(a) && want.GPUs < total(candidates).GPUs {
+		want.GPUs++
+		o, ok = try(p.victims(candidates, want, p.now))
+	}
+	return o, ok
 }
 
 // cappedVictims takes all that it can from the candidates that count against a job's caps, since
@@ -193,8 +199,8 @@ func (s *site) cappedVictims(a ask, candidates []*Attempt, want Resources) []*At
 }
 
 // evictable lists the attempts that a job may evict, and that would not be gone by a time anyway.
-func (s *site) evictable(preempts bool, by Instant) []*Attempt {
-	return slices.DeleteFunc(slices.Clone(s.attempts), func(a *Attempt) bool {
+func (s *site) evictable(job ask, preempts bool, by Instant) []*Attempt {
+	return slices.DeleteFunc(s.worthEvicting(job, slices.Clone(s.attempts)), func(a *Attempt) bool {
 		preemptible := preempts && a.Reservation == 0 && a.Shape.Class != config.ClassInteractive
 		// An attempt with no ID starts in this very pass.
 		return a.ID == 0 || a.Stopping || a.KillAt <= by || !s.p.yielding(a) && !preemptible

@@ -18,6 +18,8 @@ type site struct {
 	idle Resources
 	// soft is set where an attempt is stopping or may be evicted by anything.
 	soft bool
+	// pinned is set where an earmark names devices.
+	pinned bool
 	// firstKill is the earliest kill time of the attempts that ran as the pass began.
 	firstKill Instant
 	// wanted lists the reservations in which this pass has a place for a job. Lent ones are taken back.
@@ -59,6 +61,8 @@ type Earmark struct {
 	// within is the reservation in which a forecast expects the job, and inside its part of that.
 	within *Reservation
 	inside Resources
+	// devices are the GPUs that it waits for, where not any will do.
+	devices []string
 	// tentative is set on the earmarks that only a forecast makes.
 	tentative bool
 }
@@ -215,19 +219,6 @@ func (s *site) earmark(l *line, a ask, start Instant) Earmark {
 func (s *site) keep(e Earmark) {
 	e.tentative = s.p.forecast != nil && s.p.forecast.extending
 	s.layer(e.ask).take(e.Start, e.End, e.ask, e.Need.Minus(e.inside))
-	s.earmarks = append(s.earmarks, e)
-}
-
-// freeGPUs returns the first n devices that no attempt holds.
-func (s *site) freeGPUs(n int64) []string {
-	var free []string
-	for _, uuid := range s.GPUs {
-		if int64(len(free)) == n {
-			break
-		}
-		if !slices.ContainsFunc(s.attempts, func(a *Attempt) bool { return slices.Contains(a.GPUs, uuid) }) {
-			free = append(free, uuid)
-		}
-	}
-	return free
+	e.devices = s.pin(e.ask, e.Start)
+	s.earmarks, s.pinned = append(s.earmarks, e), s.pinned || e.devices != nil
 }

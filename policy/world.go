@@ -33,6 +33,8 @@ type World struct {
 	Nodes  []*Node // by name
 	Queue  *Queue
 	Ledger Ledger
+	// Matcher is needed only where a job has a Demand.
+	Matcher Matcher
 }
 
 // JobID identifies a job. Ids rise in the order of arrival.
@@ -62,8 +64,9 @@ type Shape struct {
 	Class config.Classes
 	Need  Resources // on each of its nodes
 	// Nodes is how many nodes a gang needs at once. It is 0 for a job on one.
-	Nodes int
-	Limit time.Duration // 0 is none
+	Nodes  int
+	Demand Demand
+	Limit  time.Duration // 0 is none
 	// Elastic lets the limit be shortened to the gap that there is.
 	Elastic       bool
 	Opportunistic bool
@@ -84,7 +87,9 @@ func (s Shape) Total() Resources { return s.Need.Times(int64(max(s.Nodes, 1))) }
 
 // Node is a machine with what runs on it and what is promised of it.
 type Node struct {
-	Name     string
+	Name string
+	// Slot is the Matcher's own number for it.
+	Slot     int
 	Capacity Resources // counts healthy GPUs only
 	GPUs     []string  // the healthy ones' UUIDs, in the order in which they are given out
 	// Lost nodes take no jobs and no reservations. That includes those that are only Drained.

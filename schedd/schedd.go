@@ -76,6 +76,7 @@ func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
 		return nil
 	})
 	workers.Go(func() error { offerFiles(ctx, c.Negotiator); return nil })
+	workers.Go(func() error { writeJobLogs(ctx, c.Negotiator, c.Log); return nil })
 	for _, door := range doors {
 		workers.Go(func() error {
 			if err := server.Serve(door); ctx.Err() == nil {

@@ -82,9 +82,9 @@ func submission(req *roostv1.SubmitRequest) error {
 	if err != nil {
 		return err
 	}
-	total := 0
+	total, x := 0, expressions{placeholder: req.ClusterPlaceholder}
 	for _, spec := range req.Specs {
-		err := errors.Join(Terms(spec.GetTerms()), launch(spec.GetLaunch(), inherited))
+		err := errors.Join(terms(spec.GetTerms()), x.terms(spec.GetTerms()), launch(spec.GetLaunch(), inherited), x.attributes(spec.GetLaunch()))
 		if err != nil && len(req.Specs) > 1 {
 			return fmt.Errorf("job %d of the submission: %w", total, err)
 		} else if err != nil {
@@ -104,7 +104,9 @@ func submission(req *roostv1.SubmitRequest) error {
 }
 
 // Terms checks what a job asks for. Nil asks for the defaults.
-func Terms(t *roostv1.Terms) error {
+func Terms(t *roostv1.Terms) error { return errors.Join(terms(t), new(expressions).terms(t)) }
+
+func terms(t *roostv1.Terms) error {
 	const lastSignal = 64
 	switch {
 	case t == nil:
@@ -128,6 +130,9 @@ func Terms(t *roostv1.Terms) error {
 		optionalLength("the retry delay", t.RetryDelay),
 		optionalLength("the time to give up after", t.GiveUp),
 		optionalTime("the start", t.NotBefore),
+		optionalLength("the start window", t.StartWindow),
+		Note("workspace", t.Workspace),
+		Note("cron line", t.Cron),
 	)
 }
 
@@ -137,6 +142,9 @@ func launch(l *roostv1.Launch, inherited int) error {
 	}
 	if !filepath.IsAbs(l.Dir) {
 		return fmt.Errorf("the working directory %q is not an absolute path", l.Dir)
+	}
+	if l.Image != "" {
+		return errImage
 	}
 	if l.GetUmask() > 0o777 {
 		return fmt.Errorf("%o is not a umask", l.GetUmask())

@@ -36,8 +36,8 @@ func when(known bool, e classad.Expr) classad.Expr {
 	return e
 }
 
-// parsed is nil for an empty source, and error for one that admission would have refused.
-func parsed(source string) classad.Expr {
+// Parsed returns a stored expression. That is nil for an empty source, and error for one that admission would have refused.
+func Parsed(source string) classad.Expr {
 	if source == "" {
 		return nil
 	}

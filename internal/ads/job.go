@@ -61,6 +61,9 @@ func Live(j *roostv1.Job) classad.Ad { return liveAd{jobAd{j}} }
 // IsJobAttribute reports whether Roost itself ever gives a job an attribute.
 func IsJobAttribute(name string) bool { return jobIndex()[strings.ToLower(name)] != nil }
 
+// Personal reports whether an attribute, named in lower case, differs among jobs that are otherwise alike.
+func Personal(lower string) bool { return lower == "procid" || lower == "globaljobid" }
+
 type jobAd struct{ job *roostv1.Job }
 
 func (ad jobAd) Lookup(lower string) classad.Expr {
@@ -71,7 +74,7 @@ func (ad jobAd) Lookup(lower string) classad.Expr {
 	}
 	for name, source := range ad.job.Launch.GetAttributes() {
 		if strings.EqualFold(name, lower) {
-			return parsed(source)
+			return Parsed(source)
 		}
 	}
 	return nil
@@ -87,7 +90,7 @@ func (ad jobAd) All() iter.Seq2[string, classad.Expr] {
 		custom := ad.job.Launch.GetAttributes()
 		for _, name := range slices.Sorted(maps.Keys(custom)) {
 			get := jobIndex()[strings.ToLower(name)]
-			if e := parsed(custom[name]); e != nil && (get == nil || get(ad.job) == nil) && !yield(name, e) {
+			if e := Parsed(custom[name]); e != nil && (get == nil || get(ad.job) == nil) && !yield(name, e) {
 				return
 			}
 		}
@@ -98,7 +101,34 @@ type liveAd struct{ jobAd }
 
 func (ad liveAd) Lookup(lower string) classad.Expr {
 	if j := ad.job; lower == "remotewallclocktime" && j.State == roostv1.JobState_JOB_STATE_RUNNING && j.EndedAt == nil {
-		return parsed(fmt.Sprintf("time() - %d + %f", j.StartedAt.GetSeconds(), seconds(j.Career.GetRunTime())))
+		return Parsed(fmt.Sprintf("time() - %d + %f", j.StartedAt.GetSeconds(), seconds(j.Career.GetRunTime())))
 	}
 	return ad.jobAd.Lookup(lower)
+}
+
+// Expression is one of those in a job's terms, under its submit keyword.
+type Expression struct {
+	Keyword string
+	Text    *string
+	// Trigger is set for those that are evaluated in the job's ad alone.
+	Trigger bool
+}
+
+// Expressions lists those that are set.
+func Expressions(t *roostv1.Terms) []Expression {
+	if t.Requirements == "" && t.Rank == "" && t.RequireGpus == "" && t.Triggers == nil {
+		return nil
+	}
+	all := []Expression{{"requirements", &t.Requirements, false}, {"rank", &t.Rank, false}, {"require_gpus", &t.RequireGpus, false}}
+	if g := t.Triggers; g != nil {
+		all = append(all, []Expression{
+			{"periodic_hold", &g.PeriodicHold, true}, {"periodic_hold_reason", &g.PeriodicHoldReason, true},
+			{"periodic_hold_subcode", &g.PeriodicHoldSubcode, true}, {"periodic_release", &g.PeriodicRelease, true},
+			{"periodic_remove", &g.PeriodicRemove, true}, {"periodic_vacate", &g.PeriodicVacate, true},
+			{"on_exit_hold", &g.OnExitHold, true}, {"on_exit_hold_reason", &g.OnExitHoldReason, true},
+			{"on_exit_hold_subcode", &g.OnExitHoldSubcode, true}, {"on_exit_remove", &g.OnExitRemove, true},
+			{"retry_until", &g.RetryUntil, true}, {"leave_in_queue", &g.LeaveInQueue, true},
+		}...)
+	}
+	return slices.DeleteFunc(all, func(e Expression) bool { return *e.Text == "" })
 }

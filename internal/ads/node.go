@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/roost-sched/roost/internal/classad"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -24,7 +26,9 @@ var (
 
 // Node returns a node as one partitionable slot: Cpus, Memory and GPUs are what is free of it. Its
 // labels are attributes too, and win over the others.
-func Node(n *roostv1.Node) Listed {
+func Node(n *roostv1.Node) Listed { return nodeRecord(n) }
+
+func nodeRecord(n *roostv1.Node) *classad.Record {
 	m, r := n.Machine, &classad.Record{}
 	var all []string
 	var free []classad.Value
@@ -144,6 +148,21 @@ func GPU(m *roostv1.Machine, gpu *roostv1.Gpu) *classad.Record {
 		// HTCondor's DriverVersion is CUDA's: 12.4 for 12040.
 		{"DriverVersion", when(m.CudaVersion > 0, number(float64(m.CudaVersion/1000*10+m.CudaVersion%1000/10)/10))},
 		{"MaxSupportedVersion", when(m.CudaVersion > 0, integer(m.CudaVersion))}, {"NvidiaDriver", text(m.DriverVersion)},
+	})
+	return r
+}
+
+// Slot returns the part of a machine that a job is given, as $$() sees it.
+func Slot(m *roostv1.Machine, t *roostv1.Terms, gpus []string) classad.Ad {
+	own := proto.CloneOf(m)
+	if len(gpus) > 0 {
+		own.Gpus = slices.DeleteFunc(own.Gpus, func(gpu *roostv1.Gpu) bool { return !slices.Contains(gpus, gpu.Uuid) })
+	}
+	r := nodeRecord(&roostv1.Node{Machine: own})
+	fill(r, []pair{
+		{"Cpus", integer(t.Cpus)}, {"Memory", when(t.MemoryMib > 0, integer(t.MemoryMib))}, {"Disk", when(t.DiskKib > 0, integer(t.DiskKib))},
+		{"GPUs", integer(len(gpus))}, {"TotalGPUs", integer(len(m.Gpus))},
+		{"AssignedGPUs", classad.Literal(classad.String(strings.Join(gpus, ",")))},
 	})
 	return r
 }

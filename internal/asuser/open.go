@@ -59,6 +59,28 @@ func OpenFile(path string, flags int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
+// OpenToAppend opens a regular file for reading and appending, and makes it with a mode if it is not
+// there. Call it inside Do.
+func OpenToAppend(path string, mode fs.FileMode) (*os.File, error) {
+	fd, err := openRegular(path, unix.O_PATH)
+	made := errors.Is(err, unix.ENOENT)
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	if err == nil || made {
+		fd, err = openRegular(path, unix.O_RDWR|unix.O_APPEND|unix.O_CREAT|unix.O_NONBLOCK|unix.O_NOCTTY)
+	}
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	if made {
+		_ = unix.Fchmod(fd, uint32(mode|newFileMode)) // some file systems have no modes
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+const newFileMode = 0o600
+
 // openRegular keeps out of /proc, where any thread may read its own process's memory and
 // descriptors, whatever its rights.
 func openRegular(path string, flags int) (int, error) {
@@ -83,13 +105,17 @@ func openRegular(path string, flags int) (int, error) {
 }
 
 func openWithoutMagicLinks(path string, flags int) (int, error) {
-	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_MAGICLINKS})
+	how := &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_MAGICLINKS}
+	if flags&unix.O_CREAT != 0 {
+		how.Mode = newFileMode
+	}
+	return unix.Openat2(unix.AT_FDCWD, path, how)
 }
 
 // openPlainly stands in for openat2. A link in /proc skips the directories above a file, so the
 // user must also be able to reach the file by its real name.
 func openPlainly(path string, flags int) (int, error) {
-	fd, err := unix.Open(path, flags, 0)
+	fd, err := unix.Open(path, flags, newFileMode)
 	if err != nil {
 		return -1, err
 	}

@@ -19,6 +19,8 @@ type Env struct {
 	Now func() int64
 	// Seed decides what random() returns.
 	Seed uint64
+	// Spent, if set, has the steps of each evaluation added to it.
+	Spent *int
 }
 
 // Eval returns the value of an expression; that of nil is undefined.
@@ -27,6 +29,9 @@ func (env Env) Eval(e Expr) Value {
 	ev.my = scope{ad: env.My, other: &ev.target}
 	ev.target = scope{ad: env.Target, other: &ev.my}
 	v := ev.eval(e, &ev.my)
+	if env.Spent != nil {
+		*env.Spent += ev.steps
+	}
 	if ev.exhausted {
 		return Error()
 	}

@@ -71,23 +71,29 @@ func overlay(base, own []string) []string {
 
 // Replace changes every occurrence of from in l's texts to to, in place.
 func Replace(l *roostv1.Launch, from, to string) {
-	for _, text := range []*string{&l.Dir, &l.Stdin, &l.Stdout, &l.Stderr, &l.Log} {
-		*text = strings.ReplaceAll(*text, from, to)
+	rewrite(l, func(text string) string { return strings.ReplaceAll(text, from, to) })
+	l.Log = strings.ReplaceAll(l.Log, from, to)
+	for name, value := range l.Attributes {
+		l.Attributes[name] = strings.ReplaceAll(value, from, to)
+	}
+}
+
+// rewrite changes, in place, each text that an attempt runs with.
+func rewrite(l *roostv1.Launch, change func(string) string) {
+	for _, text := range []*string{&l.Dir, &l.Stdin, &l.Stdout, &l.Stderr} {
+		*text = change(*text)
 	}
 	s := l.Staging
 	if len(s.GetRemaps()) > 0 {
 		remaps := make(map[string]string, len(s.Remaps))
 		for name, path := range s.Remaps {
-			remaps[strings.ReplaceAll(name, from, to)] = strings.ReplaceAll(path, from, to)
+			remaps[change(name)] = change(path)
 		}
 		s.Remaps = remaps
 	}
 	for _, list := range [][]string{l.Command, l.Env, l.TransferIn, l.TransferOut, s.GetInputs(), s.GetOutputs(), s.GetCheckpoints()} {
 		for i := range list {
-			list[i] = strings.ReplaceAll(list[i], from, to)
+			list[i] = change(list[i])
 		}
-	}
-	for name, value := range l.Attributes {
-		l.Attributes[name] = strings.ReplaceAll(value, from, to)
 	}
 }

@@ -29,6 +29,12 @@ const (
 	StagedInputs  = 10_000
 	StagedOutputs = 1000
 	StagedBytes   = 3 << 20
+	// ExpressionBytes bounds each expression in a job's terms, and its requirements with all that they name.
+	ExpressionBytes = 64 << 10
+	// Demands bounds the jobs of one array whose requirements differ by ProcId or an attribute.
+	Demands = 100_000
+	// JobsPerLogEvent bounds the jobs that one stored event of a job log speaks for.
+	JobsPerLogEvent = 1000
 	// Retries bounds how often a job may ask to be run again.
 	Retries = 1000
 	// ChannelsPerJob bounds the attachments, commands and forwarded connections of one job at a time.

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 
 	"google.golang.org/grpc/codes"
@@ -8,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/internal/units"
@@ -19,12 +21,17 @@ import (
 
 // Control removes, holds or releases jobs.
 func (d *Decision) Control(caller *roostv1.Caller, req *roostv1.ControlJobsRequest) error {
-	blocks, err := d.choose(caller, req.Jobs)
+	removing := req.Action == roostv1.JobAction_JOB_ACTION_REMOVE
+	blocks, err := d.choose(caller, req.Jobs, removing)
 	if err != nil {
 		return err
 	}
 	if req.All {
-		for _, sub := range d.s.Submissions() {
+		all := d.s.Submissions()
+		if removing {
+			all = append(all, d.s.AllKept()...)
+		}
+		for _, sub := range all {
 			if sub.Owner == caller.Name {
 				blocks = append(blocks, sub.Blocks...)
 			}
@@ -54,20 +61,27 @@ func (d *Decision) Control(caller *roostv1.Caller, req *roostv1.ControlJobsReque
 }
 
 func (d *Decision) changed() (count uint64) {
-	for _, b := range d.entry.Jobs {
+	for _, b := range slices.Concat(d.entry.Jobs, d.entry.Dismissed) {
 		count += uint64(b.Count)
 	}
 	return count
 }
 
 // choose returns the queued jobs that references name, each once, if the caller may change them all.
-func (d *Decision) choose(caller *roostv1.Caller, refs []*roostv1.JobRef) (blocks []*logv1.Block, err error) {
+// withKept adds those that have ended and are kept.
+func (d *Decision) choose(caller *roostv1.Caller, refs []*roostv1.JobRef, withKept bool) (blocks []*logv1.Block, err error) {
+	named := func(ref *roostv1.JobRef) []*logv1.Block {
+		if withKept {
+			return slices.Concat(d.s.Submission(ref.Cluster).Select(ref), d.s.Kept(ref.Cluster).Select(ref))
+		}
+		return d.s.Submission(ref.Cluster).Select(ref)
+	}
 	for _, ref := range refs {
-		sub, name := d.s.Submission(ref.Cluster), "job "+ids.FormatJob(ref)
+		sub, name := cmp.Or(d.s.Submission(ref.Cluster), d.s.Kept(ref.Cluster)), "job "+ids.FormatJob(ref)
 		switch {
 		case ref.Cluster == 0 || ref.Cluster > d.s.LastCluster() || sub != nil && ref.GetProc() >= sub.Size:
 			return nil, status.Errorf(codes.NotFound, "there is no %s", name)
-		case len(sub.Select(ref)) == 0:
+		case len(named(ref)) == 0:
 			return nil, refuse("%s is no longer in the queue (see roost show %s)", name, ids.FormatJob(ref))
 		}
 		if err := d.mayChange(caller, sub.Owner, name); err != nil {
@@ -75,16 +89,21 @@ func (d *Decision) choose(caller *roostv1.Caller, refs []*roostv1.JobRef) (block
 		}
 	}
 	for _, ref := range state.Distinct(refs) {
-		blocks = append(blocks, d.s.Submission(ref.Cluster).Select(ref)...)
+		blocks = append(blocks, named(ref)...)
 	}
 	return blocks, nil
 }
 
 func (d *Decision) removeJobs(b *logv1.Block, reason string) {
-	if !state.Running(b) {
+	switch {
+	case state.Ended(b):
+		d.dismiss(b)
+	case !state.Running(b):
 		d.end(b, d.change(b), removed, reason)
-	} else if b.Status.Attempt.Stop.GetCause() != logv1.Cause_CAUSE_REMOVAL {
+	case b.Status.Attempt.Stop.GetCause() != logv1.Cause_CAUSE_REMOVAL:
 		d.stop(b, logv1.Cause_CAUSE_REMOVAL, d.afterGrace(b), reason)
+	case b.Terms.Triggers.GetLeaveInQueue() != "" && !b.Status.Dismissed:
+		d.change(b).Dismissed = true
 	}
 }
 
@@ -95,13 +114,9 @@ func (d *Decision) holdJobs(caller *roostv1.Caller, b *logv1.Block, reason strin
 		already && (b.Status.AdminHold || !byAdmin) {
 		return
 	}
-	if state.Running(b) {
-		d.stop(b, logv1.Cause_CAUSE_HOLD, d.afterGrace(b), reason).AdminHold = byAdmin
-		return
-	}
-	next := d.change(b)
+	next := d.holdOrStop(b, reason)
 	next.AdminHold, next.ReleaseDue = byAdmin, false
-	d.hold(b, next, reason)
+	blame(next, ads.HoldByUser, 0)
 }
 
 func (d *Decision) releaseJobs(caller *roostv1.Caller, b *logv1.Block) error {
@@ -112,24 +127,13 @@ func (d *Decision) releaseJobs(caller *roostv1.Caller, b *logv1.Block) error {
 	if b.Status.AdminHold && !Admin(d.s, caller) {
 		return status.Errorf(codes.PermissionDenied, "permission denied: an admin held job %s, so only an admin may release it", state.JobID(b))
 	}
-	next := d.change(b)
-	next.AdminHold, next.Evictions, next.LongGap = false, 0, false
-	next.QueuedAt = int64(d.now) // time on hold is no wait, and ages nothing
-	switch {
-	case stopping:
-		next.Attempt.Stop.Cause, next.Attempt.Stop.Reason = logv1.Cause_CAUSE_PREEMPTION, "held and released by "+caller.Name
-	case next.Unfenced:
-		next.ReleaseDue = true
-		next.Reason = "released by " + caller.Name + ", but an earlier run may still be going: it is queued once every node is back or past its lease"
-	default:
-		park(next, idle, "")
-	}
+	d.unhold(b, "released by "+caller.Name)
 	return nil
 }
 
 // Edit changes the terms of jobs that are not running.
 func (d *Decision) Edit(caller *roostv1.Caller, req *roostv1.EditJobsRequest) error {
-	blocks, err := d.choose(caller, req.Jobs)
+	blocks, err := d.choose(caller, req.Jobs, false)
 	if err != nil {
 		return err
 	}
@@ -148,18 +152,24 @@ func (d *Decision) Edit(caller *roostv1.Caller, req *roostv1.EditJobsRequest) er
 			return errTransferOnNodes
 		}
 		edited.Status = proto.CloneOf(b.Status)
-		if before, after := state.Shape(sub.Submission, b), state.Shape(sub.Submission, edited); before.Need != after.Need || before.Nodes != after.Nodes || before.Limit != after.Limit {
+		if before, after := state.Shape(sub.Submission, b), state.Shape(sub.Submission, edited); before.Need != after.Need || before.Nodes != after.Nodes || before.Limit != after.Limit ||
+			b.Terms.Requirements != edited.Terms.Requirements || b.Terms.RequireGpus != edited.Terms.RequireGpus {
 			// What it earned by waiting or by others' evictions was for the job as it was.
 			edited.Status.QueuedAt, edited.Status.Claim = int64(d.now), false
 			edited.Status.Evictions, edited.Status.LongGap = 0, false
 		}
+		if edited.Terms.Cron != b.Terms.Cron {
+			edited.Status.RetryAt = 0
+			d.awaitCron(edited.Terms, edited.Status)
+		}
 		if vetted[sub.Owner] == nil {
 			vetted[sub.Owner] = map[policy.Shape]bool{}
 		}
-		if err := d.vet(sub.Submission, edited, vetted[sub.Owner]); err != nil {
+		parts, err := d.admit(sub, edited, vetted[sub.Owner])
+		if err != nil {
 			return err
 		}
-		d.entry.Jobs = append(d.entry.Jobs, edited)
+		d.entry.Jobs = append(d.entry.Jobs, parts...)
 	}
 	if n := len(blocks) - len(waiting); n > 0 {
 		d.warn("left unchanged: %s", units.Count(n, "running job"))

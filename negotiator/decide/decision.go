@@ -14,7 +14,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/roost-sched/roost/internal/classad"
 	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/negotiator/internal/match"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/config"
@@ -37,6 +39,14 @@ type Decision struct {
 	audited []*roostv1.AuditRecord
 	// changing holds what changeRunning has added to the entry, by attempt.
 	changing map[uint64]*logv1.Status
+	followed bool
+
+	composer match.Composer
+	// matchSteps is the work that the request's demands have taken.
+	matchSteps                  int
+	warnedUnmet, vettedTriggers bool
+	parsed                      map[string]classad.Expr
+	readClock                   bool
 }
 
 // New begins a decision.
@@ -44,7 +54,7 @@ func New(s *state.State, now policy.Instant) *Decision {
 	return &Decision{s: s, now: now, Wake: policy.Forever, entry: &logv1.Entry{At: int64(now)}}
 }
 
-// Entry returns what was decided, or nil if nothing is to change.
+// Entry returns what was decided, or nil if nothing is to change. It still reads the state.
 func (d *Decision) Entry() *logv1.Entry {
 	if d.empty() {
 		return nil
@@ -53,13 +63,17 @@ func (d *Decision) Entry() *logv1.Entry {
 		d.trust().Audit = d.audited
 	}
 	slices.SortFunc(d.entry.Jobs, state.CompareBlocks)
+	for i := 0; !d.followed && i < len(d.entry.Jobs); i++ {
+		d.follow(d.entry.Jobs[i])
+	}
+	d.followed = true
 	return d.entry
 }
 
 func (d *Decision) empty() bool {
 	e := d.entry
-	return e.Pool == nil && e.Policy == nil && e.Submit == nil && e.Prune == nil && e.Trust == nil && e.Hooked == 0 &&
-		len(e.Nodes)+len(e.Series)+len(e.Reservations)+len(e.Jobs)+len(e.Events) == 0
+	return e.Pool == nil && e.Policy == nil && e.Submit == nil && e.Prune == nil && e.Trust == nil && e.Hooked == 0 && e.JobLogWritten == nil &&
+		len(e.Nodes)+len(e.Series)+len(e.Reservations)+len(e.Jobs)+len(e.Events)+len(e.Dismissed) == 0
 }
 
 // Key returns the name under which the answer to a user's request is kept, or "" if it gave no key.

@@ -16,8 +16,6 @@ import (
 const (
 	// evictionsBeforeLongGap is how often the calendar evicts a job before it waits for the longest gap.
 	evictionsBeforeLongGap = 3
-	firstRetryDelay        = 10 * time.Second
-	longestRetryDelay      = time.Hour
 	// nodeFaultDelay keeps a node that cannot launch anything from spinning through the queue.
 	nodeFaultDelay = 10 * time.Second
 	// absentInputsDelay leaves the GPUs to others while a job's inputs cannot be fetched.
@@ -94,11 +92,12 @@ func (d *Decision) Hello(hello *nodev1.Hello) {
 func (d *Decision) result(b *logv1.Block, node string, r *nodev1.Result) {
 	a := b.Status.Attempt
 	endedAt := max(int64(d.now.Add(-max(r.Age.AsDuration(), 0))), a.StartedAt)
+	next := d.changeRunning(b)
+	charge(next, r.Usage)
 	if a.Gang != nil {
 		d.rankResult(b, node, r, endedAt)
 		return
 	}
-	next := d.change(b)
 	next.EndedAt = endedAt
 	d.conclude(b, next, node, r)
 }
@@ -106,6 +105,7 @@ func (d *Decision) result(b *logv1.Block, node string, r *nodev1.Result) {
 // conclude decides what becomes of a job of which nothing runs any more.
 func (d *Decision) conclude(b *logv1.Block, next *logv1.Status, node string, r *nodev1.Result) {
 	a := next.Attempt
+	tally(next, r)
 	if d.holdForFiles(b, next, r) {
 		return
 	}
@@ -169,30 +169,6 @@ func setExit(next *logv1.Status, r *nodev1.Result) {
 func setStopped(b *logv1.Block, next *logv1.Status, r *nodev1.Result) {
 	setExit(next, r)
 	next.Signal = cmp.Or(next.Signal, b.Terms.StopSignal, sigterm)
-}
-
-// exited deals with an attempt that ended by itself.
-func (d *Decision) exited(b *logv1.Block, next *logv1.Status) {
-	if *next.ExitCode == 0 {
-		d.end(b, next, completed, "")
-		return
-	}
-	reason := fmt.Sprint("exit status ", *next.ExitCode)
-	if next.Signal != 0 {
-		reason = fmt.Sprint("killed by signal ", next.Signal)
-	}
-	reason += culprit(next.Attempt)
-	if next.RetriesUsed >= b.Terms.Retries {
-		d.end(b, next, failed, reason)
-		return
-	}
-	delay := cmp.Or(b.Terms.RetryDelay.AsDuration(), firstRetryDelay)
-	for range next.RetriesUsed {
-		delay = min(2*delay, max(longestRetryDelay, delay))
-	}
-	next.RetriesUsed++
-	next.RetryAt = int64(d.now.Add(delay))
-	d.interrupted(b, next, fmt.Sprintf("%s, so retry %d of %d follows", reason, next.RetriesUsed, b.Terms.Retries))
 }
 
 // stopped deals with an attempt that ended after Roost's signal.

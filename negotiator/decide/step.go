@@ -68,6 +68,16 @@ func (d *Decision) Step(starters Starters) {
 
 func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 	b := d.job(start.Job)
+	if d.missed(b) {
+		d.holdMissed(b)
+		return
+	}
+	values, err := d.nodeValues(b, start)
+	if err != nil {
+		next := d.holdOrStop(b, "held: a $$() of its submit file could not be filled in")
+		next.PrivateReason = "held: " + err.Error()
+		return
+	}
 	next := d.change(b)
 	next.State, next.Reason, next.Claim, next.RetryAt = running, "", false, 0
 	next.Attempts, next.OutputNode = next.Attempts+1, start.Node
@@ -78,7 +88,7 @@ func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 		Stop: deadline(start.Deadline), Aged: start.Aged, Reservation: uint64(start.Reservation),
 		InsideCpus: uint32(start.Inside.CPUs), InsideMemoryMib: uint64(start.Inside.MemoryMiB),
 	}
-	next.Attempt.Staged = d.staged(b, start)
+	next.Attempt.Staged, next.Attempt.NodeValues = d.staged(b, start), values
 	if len(start.Seats) > 0 {
 		next.Attempt.Gang = d.gang(start, id, starters)
 	}
@@ -102,7 +112,7 @@ func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 func (d *Decision) staged(b *logv1.Block, start policy.Start) bool {
 	sub := d.s.Submission(b.Cluster)
 	apart := func(node string) bool { return d.s.Domain(node) != d.s.Domain(sub.Origin) }
-	switch sub.Launch(b.First).StagingMode {
+	switch sub.Launch(b.First).GetStagingMode() {
 	case roostv1.StagingMode_STAGING_MODE_ALWAYS:
 		return true
 	case roostv1.StagingMode_STAGING_MODE_IF_NEEDED:

@@ -7,11 +7,13 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
+	joblogv1 "github.com/roost-sched/roost/proto/roost/joblog/v1"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -43,7 +45,7 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 		return err
 	}
 	sub := &logv1.Submission{
-		Owner: caller.Name, Groups: caller.Groups, Class: class, After: after,
+		Owner: caller.Name, Groups: caller.Groups, Class: class, After: after, SubmittedAt: int64(d.now),
 		Elastic: class == interactive && req.Specs[0].Terms.GetTimeLimit() == nil,
 	}
 	if caller.Token == "" {
@@ -57,26 +59,27 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 	submit := &logv1.Submit{Submission: sub, ClusterPlaceholder: req.ClusterPlaceholder}
 	statuses := map[bool]*logv1.Status{
 		false: {State: idle, QueuedAt: int64(d.now)},
-		true:  {State: held, QueuedAt: int64(d.now), Reason: "submitted on hold"},
+		true:  {State: held, QueuedAt: int64(d.now), Reason: "submitted on hold", Career: &roostv1.Career{Holds: 1, HoldCode: ads.HoldAtSubmission}},
 	}
-	vetted := map[policy.Shape]bool{}
+	var blocks []*logv1.Block
 	for i, spec := range req.Specs {
 		if spec.Terms.GetNodes() > 1 && launch.Transfers(spec.Launch) {
 			return errTransferOnNodes
 		}
 		count := max(spec.Count, 1)
 		if i > 0 && spec.Hold == req.Specs[i-1].Hold && proto.Equal(spec.Terms, req.Specs[i-1].Terms) {
-			submit.Blocks[len(submit.Blocks)-1].Count += count
+			blocks[len(blocks)-1].Count += count
 		} else {
 			terms, err := d.settleTerms(caller, class, spec.Terms)
 			if err != nil {
 				return err
 			}
 			b := &logv1.Block{First: sub.Size, Count: count, Terms: terms, Status: statuses[spec.Hold]}
-			if err := d.vet(sub, b, vetted); err != nil {
-				return err
+			if terms.Cron != "" {
+				b.Status = proto.CloneOf(b.Status)
+				d.awaitCron(terms, b.Status)
 			}
-			submit.Blocks = append(submit.Blocks, b)
+			blocks = append(blocks, b)
 		}
 		sub.Launches = append(sub.Launches, &logv1.Launches{First: sub.Size, Launch: spec.Launch})
 		if spec.Launch.GetGetenv() {
@@ -84,6 +87,15 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 		}
 		sub.Size += count
 	}
+	whole, vetted := &state.Submission{Submission: sub}, map[policy.Shape]bool{}
+	for _, b := range blocks {
+		parts, err := d.admit(whole, b, vetted)
+		if err != nil {
+			return err
+		}
+		submit.Blocks = append(submit.Blocks, parts...)
+	}
+	d.logEvent(whole, &logv1.Block{Count: sub.Size}, &joblogv1.Event{Kind: joblogv1.Kind_KIND_SUBMITTED})
 	d.entry.Submit = submit
 	d.answer(caller, req.IdempotencyKey, 0, 0)
 	return nil
@@ -110,6 +122,16 @@ func (d *Decision) runsJobsOf(user string) error {
 // Every rank would write the same outputs.
 var errTransferOnNodes = refuse("a job on several nodes cannot transfer files: keep them on a file system that the nodes share")
 
+// admit returns a new or edited block as it is to be stored, unless its jobs could never start.
+func (d *Decision) admit(sub *state.Submission, b *logv1.Block, vetted map[policy.Shape]bool) ([]*logv1.Block, error) {
+	parts, err := d.demanding(sub, b)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		err = d.vet(sub.Submission, parts[i], vetted)
+	}
+	d.vetTriggers(b.Terms, sub.Launch(b.First))
+	return parts, err
+}
+
 // vet refuses jobs that could never start, and warns of what may evict them. vetted holds the
 // shapes that have passed.
 func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.Shape]bool) error {
@@ -120,8 +142,13 @@ func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.
 	}
 	vetted[shape] = true
 	w := d.s.World()
-	if err := w.Possible(shape, d.now); err != nil {
-		r := w.Shelter(sub.Owner, shape)
+	if err := d.vetDemand(shape.Demand); err != nil {
+		return err
+	}
+	if err := w.Possible(shape, d.now); shape.Reservation == 0 && d.unmet(err) {
+		return nil
+	} else if err != nil {
+		r := w.Shelter(sub.Owner, shape, d.now)
 		if r == nil {
 			return refuse("the job can never start: %v", err)
 		}

@@ -3,12 +3,15 @@ package decide
 import (
 	"cmp"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy/calendar"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -19,7 +22,12 @@ const interactive = roostv1.JobClass_JOB_CLASS_INTERACTIVE
 func (d *Decision) settleTerms(caller *roostv1.Caller, class roostv1.JobClass, asked *roostv1.Terms) (*roostv1.Terms, error) {
 	p := d.s.Policy()
 	t := proto.CloneOf(cmp.Or(asked, &roostv1.Terms{}))
-	t.Cpus = max(t.Cpus, 1)
+	t.Cpus, t.Match = max(t.Cpus, 1), ""
+	if t.Cron != "" {
+		if _, err := calendar.ParseCron(t.Cron, p.Zone); err != nil {
+			return nil, status.Error(codes.InvalidArgument, err.Error())
+		}
+	}
 	if t.Nodes == 1 {
 		t.Nodes = 0
 	}
@@ -47,6 +55,8 @@ func (d *Decision) settleTerms(caller *roostv1.Caller, class roostv1.JobClass, a
 		return nil, refuse("a session runs on one node; for several, use roost run --nodes")
 	case class == interactive && t.Retries > 0:
 		return nil, refuse("a session is not retried: it ends when its shell does")
+	case class == interactive && (t.Triggers != nil || t.Cron != "" || t.StartWindow != nil || t.CheckpointExitCode != nil):
+		return nil, refuse("a session runs once, so it takes no triggers, cron line, start window or checkpoint exit code")
 	case class != interactive && t.GiveUp != nil:
 		return nil, refuse("only a session gives up waiting")
 	case !admin && idle.Max > 0 && t.IdleTimeout.AsDuration() > idle.Max:

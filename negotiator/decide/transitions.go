@@ -89,6 +89,33 @@ func (d *Decision) hold(b *logv1.Block, next *logv1.Status, reason string) {
 	}
 }
 
+// holdOrStop holds jobs, one that runs once it has stopped, and returns their status.
+func (d *Decision) holdOrStop(b *logv1.Block, reason string) *logv1.Status {
+	if state.Running(b) {
+		return d.stop(b, logv1.Cause_CAUSE_HOLD, d.afterGrace(b), reason)
+	}
+	next := d.change(b)
+	d.hold(b, next, reason)
+	return next
+}
+
+// unhold lets held jobs, or one that is stopping to be held, run again.
+func (d *Decision) unhold(b *logv1.Block, reason string) {
+	next := d.change(b)
+	next.AdminHold, next.Evictions, next.LongGap = false, 0, false
+	next.QueuedAt = int64(d.now) // time on hold is no wait, and ages nothing
+	switch {
+	case state.Running(b):
+		next.Attempt.Stop.Cause, next.Attempt.Stop.Reason = logv1.Cause_CAUSE_PREEMPTION, "held and "+reason
+	case next.Unfenced:
+		next.ReleaseDue = true
+		next.Reason = reason + ", but an earlier run may still be going: it is queued once every node is back or past its lease"
+	default:
+		park(next, idle, "")
+		d.awaitCron(b.Terms, next)
+	}
+}
+
 // stop tells a running job to stop now, and returns its status. It never puts off an earlier kill.
 func (d *Decision) stop(b *logv1.Block, cause logv1.Cause, killAt policy.Instant, reason string) *logv1.Status {
 	next := d.change(b)

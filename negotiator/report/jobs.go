@@ -12,7 +12,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/negotiator/decide"
@@ -89,22 +88,18 @@ func copyJob(j *roostv1.Job) *roostv1.Job {
 		Terms:       j.Terms, Attempts: j.Attempts, Placements: j.Placements, ExitCode: j.ExitCode, Signal: j.Signal,
 		SubmittedAt: j.SubmittedAt, StartedAt: j.StartedAt, EndedAt: j.EndedAt, ExpectedStart: j.ExpectedStart,
 		InReservation: j.InReservation, After: j.After, SubmissionSize: j.SubmissionSize,
+		EnteredAt: j.EnteredAt, Career: j.Career, Kept: j.Kept, Origin: j.Origin,
 	}
 }
 
 func (v *Viewer) describe(sub *state.Submission, b *logv1.Block, proc uint32) *roostv1.Job {
 	st := b.Status
-	job := &roostv1.Job{
-		Cluster: b.Cluster, Count: 1, Owner: sub.Owner, Class: sub.Class, State: st.State, Reason: st.Reason,
-		Terms: b.Terms, Attempts: st.Attempts, ExitCode: st.ExitCode, Signal: st.Signal,
-		SubmittedAt: stamp(sub.SubmittedAt), EndedAt: stamp(st.EndedAt), After: sub.After, SubmissionSize: sub.Size,
-	}
+	job := sub.Describe(b, proc)
+	job.Launch = nil
 	if v.Trusted(sub) {
 		job.Reason = cmp.Or(st.PrivateReason, st.Reason)
 	}
-	if a := st.Attempt; a != nil {
-		job.Placements = placements(a)
-		job.StartedAt, job.InReservation = stamp(a.StartedAt), state.InReservation(a)
+	if st.Attempt != nil {
 		if limit := attemptLimit(b); limit != b.Terms.TimeLimit.AsDuration() {
 			job.Terms = proto.CloneOf(b.Terms)
 			job.Terms.TimeLimit = durationpb.New(limit)
@@ -119,21 +114,11 @@ func (v *Viewer) describe(sub *state.Submission, b *logv1.Block, proc uint32) *r
 	case sub.Queued(b):
 		outlook := v.forecast.Outlook(subject(sub, b, proc))
 		job.Reason = join(st.Reason, v.words.Reason(outlook, v.now))
-		job.ExpectedStart = stamp(int64(outlook.Start))
+		job.ExpectedStart = state.Stamp(int64(outlook.Start))
 	case st.State == roostv1.JobState_JOB_STATE_IDLE:
 		job.Reason = "waits for " + awaited(sub) + " to succeed"
 	}
 	return job
-}
-
-func placements(a *logv1.Attempt) (all []*roostv1.Placement) {
-	if a.Gang == nil {
-		return []*roostv1.Placement{{Node: a.Node, GpuUuids: a.GpuUuids, Simulated: a.Simulated}}
-	}
-	for _, r := range a.Gang.Ranks {
-		all = append(all, &roostv1.Placement{Node: r.Node, GpuUuids: r.GpuUuids, Simulated: r.Simulated})
-	}
-	return all
 }
 
 // attemptLimit is the limit that an attempt got: a session may be shortened, and a job that names
@@ -150,6 +135,7 @@ func (v *Viewer) launch(sub *state.Submission, b *logv1.Block, proc uint32) *roo
 	if !v.Trusted(sub) {
 		return nil
 	}
+	sub = sub.OnNode(b)
 	if !v.Detail {
 		l := sub.Launch(proc)
 		return &roostv1.Launch{Command: l.Command, Dir: l.Dir}
@@ -186,12 +172,4 @@ func join(first, second string) string {
 		return second
 	}
 	return first + "; " + second
-}
-
-// stamp converts a stored time. Zero and Forever are both unknown.
-func stamp(t int64) *timestamppb.Timestamp {
-	if t == 0 || policy.Instant(t) == policy.Forever {
-		return nil
-	}
-	return timestamppb.New(policy.Instant(t).Time())
 }

@@ -46,11 +46,11 @@ func Status(s *state.State, starters decide.Starters) *roostv1.GetStatusResponse
 
 // Calendar returns the timeline for a length of time from now.
 func Calendar(s *state.State, now policy.Instant, length time.Duration, starters decide.Starters) *roostv1.GetCalendarResponse {
-	reply := &roostv1.GetCalendarResponse{Now: stamp(int64(now))}
+	reply := &roostv1.GetCalendarResponse{Now: state.Stamp(int64(now))}
 	until := now.Add(length)
 	add := func(start, end policy.Instant, e *roostv1.CalendarEntry) {
 		if start < until {
-			e.Start, e.End = stamp(int64(start)), stamp(int64(end))
+			e.Start, e.End = state.Stamp(int64(start)), state.Stamp(int64(end))
 			reply.Entries = append(reply.Entries, e)
 		}
 	}

@@ -26,7 +26,7 @@ func Reservations(s *state.State, req *roostv1.ListReservationsRequest, now poli
 func Reservation(s *state.State, r *logv1.Reservation, now policy.Instant) *roostv1.Reservation {
 	out := &roostv1.Reservation{
 		Id: state.ReservationName(r), Owner: r.Owner, With: r.With, Gpus: r.Gpus, Cpus: r.Cpus, MemoryMib: r.MemoryMib,
-		Start: stamp(r.Start), End: stamp(r.End), State: r.Phase, Maintenance: r.Maintenance, Series: r.Series, Every: r.Every,
+		Start: state.Stamp(r.Start), End: state.Stamp(r.End), State: r.Phase, Maintenance: r.Maintenance, Series: r.Series, Every: r.Every,
 	}
 	atRisk, lent := "", true
 	for _, part := range s.Parts(r) {

@@ -28,7 +28,7 @@ func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters de
 		if st.Reason != "" {
 			reply.Reason += " Its last attempt: " + st.Reason + "."
 		}
-		reply.ExpectedStart, reply.Guaranteed, reply.Starting = stamp(int64(outlook.Start)), outlook.Guaranteed, outlook.Starting
+		reply.ExpectedStart, reply.Guaranteed, reply.Starting = state.Stamp(int64(outlook.Start)), outlook.Guaranteed, outlook.Starting
 	case st.State == roostv1.JobState_JOB_STATE_IDLE:
 		reply.Reason = "It waits for " + awaited(sub) + " to succeed, and joins the queue then."
 	case st.State == roostv1.JobState_JOB_STATE_HELD:

@@ -11,6 +11,7 @@ import (
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/config"
+	joblogv1 "github.com/roost-sched/roost/proto/roost/joblog/v1"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -32,6 +33,8 @@ type Effects struct {
 	// Ended are the jobs that left the queue, and Closed the submissions whose last job did.
 	Ended  []*logv1.Block
 	Closed []*Submission
+	// Logged is the last event that it added to a job log, or nil.
+	Logged *joblogv1.Event
 }
 
 // Apply applies the entry logged at an index in a term, and takes it over. If it returns an error,
@@ -72,7 +75,13 @@ func (s *State) Apply(index, term uint64, e *logv1.Entry) (Effects, error) {
 	}
 	if e.Prune != nil {
 		s.pruneReservations(e.Prune.ReservationsBefore)
+		s.pruneKept(e.Prune.JobsBefore)
+		s.jobLog.prune(e.Prune.JobsBefore)
 	}
+	for _, b := range e.Dismissed {
+		s.dismiss(b)
+	}
+	s.applyJobLog(e, &fx)
 	if e.Trust != nil {
 		s.trust.put(e.Trust)
 		s.trust.expire(e.At)

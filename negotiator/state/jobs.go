@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/config"
@@ -14,6 +15,9 @@ import (
 
 // Running reports whether a block is a running job.
 func Running(b *logv1.Block) bool { return b.Status.State == roostv1.JobState_JOB_STATE_RUNNING }
+
+// Held reports whether a block's jobs are held.
+func Held(b *logv1.Block) bool { return b.Status.State == roostv1.JobState_JOB_STATE_HELD }
 
 // Ended reports whether a block's jobs are in a final state.
 func Ended(b *logv1.Block) bool { return b.Status.State >= roostv1.JobState_JOB_STATE_COMPLETED }
@@ -58,6 +62,9 @@ func Shape(sub *logv1.Submission, b *logv1.Block) policy.Shape {
 		LongGap:       b.Status.LongGap,
 		Claim:         b.Status.Claim,
 	}
+	if t.Match != "" {
+		shape.Demand = unique.Make(t.Match)
+	}
 	if t.NotBefore != nil {
 		shape.NotBefore = max(shape.NotBefore, timeline.At(t.NotBefore.AsTime()))
 	}
@@ -71,16 +78,11 @@ func (s *State) update(b *logv1.Block, fx *Effects) {
 	old := sub.Blocks[i]
 	b.Terms = cmp.Or(b.Terms, old.Terms)
 	s.unindexBlock(sub, old)
-	parts := make([]*logv1.Block, 0, 3)
-	if b.First > old.First {
-		parts = append(parts, Part(old, old.First, b.First-old.First))
-	}
+	parts := before(old, b)
 	if !Ended(b) {
 		parts = append(parts, b)
 	}
-	if end, oldEnd := b.First+b.Count, old.First+old.Count; end < oldEnd {
-		parts = append(parts, Part(old, end, oldEnd-end))
-	}
+	parts = append(parts, after(old, b)...)
 	sub.Blocks = slices.Replace(sub.Blocks, i, i+1, parts...)
 	for _, part := range parts {
 		s.indexBlock(sub, part)
@@ -107,6 +109,9 @@ func (s *State) update(b *logv1.Block, fx *Effects) {
 	if !Ended(b) {
 		return
 	}
+	if b.Status.Kept {
+		b = s.keep(sub.Submission, b)
+	}
 	b.EndedIndex = s.index
 	fx.Ended = append(fx.Ended, b)
 	if len(sub.Blocks) == 0 {
@@ -114,6 +119,22 @@ func (s *State) update(b *logv1.Block, fx *Effects) {
 		fx.Closed = append(fx.Closed, sub)
 	}
 	s.resolveDependents(b)
+}
+
+// before and after return what is left of a block on either side of a part of it, if anything.
+func before(whole, part *logv1.Block) []*logv1.Block {
+	if part.First == whole.First {
+		return nil
+	}
+	return []*logv1.Block{Part(whole, whole.First, part.First-whole.First)}
+}
+
+func after(whole, part *logv1.Block) []*logv1.Block {
+	end, wholeEnd := part.First+part.Count, whole.First+whole.Count
+	if end == wholeEnd {
+		return nil
+	}
+	return []*logv1.Block{Part(whole, end, wholeEnd-end)}
 }
 
 func (s *State) began(sub *Submission, b *logv1.Block) {
@@ -159,6 +180,7 @@ func charged(sub *Submission, b *logv1.Block) (sum policy.Resources) {
 // indexBlock adds a block to all that is derived from the queue.
 func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
 	s.counts[b.Status.State] += uint64(b.Count)
+	s.countTriggered(b, 1)
 	if sub.Queued(b) {
 		s.world.Queue.Add(sub.Owner, Shape(sub.Submission, b),
 			policy.Waiting{First: JobID(b), Count: b.Count, Since: policy.Instant(b.Status.QueuedAt)})
@@ -190,6 +212,7 @@ func (s *State) indexBlock(sub *Submission, b *logv1.Block) {
 // unindexBlock undoes indexBlock.
 func (s *State) unindexBlock(sub *Submission, b *logv1.Block) {
 	s.counts[b.Status.State] -= uint64(b.Count)
+	s.countTriggered(b, -1)
 	if sub.Queued(b) {
 		s.world.Queue.Remove(sub.Owner, Shape(sub.Submission, b), JobID(b))
 	}

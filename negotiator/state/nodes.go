@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
@@ -27,7 +30,7 @@ func (s *State) Node(name string) *logv1.Node {
 
 // Domain returns what names the file system of a member. Those that agree on it share their files.
 func (s *State) Domain(member string) string {
-	return s.Node(member).GetMachine().GetLabels()["filesystem_domain"]
+	return ads.Domain(s.Node(member).GetMachine())
 }
 
 // AttemptsOn lists the jobs that run on a node, oldest first, and then those that deliver their outputs.
@@ -47,10 +50,13 @@ func (s *State) putNode(record *logv1.Node) {
 	m := record.Machine
 	n := s.nodes[m.Name]
 	if n == nil {
-		n = &node{planned: &policy.Node{Name: m.Name}, delivering: map[uint64]bool{}}
+		n = &node{planned: &policy.Node{Name: m.Name, Slot: len(s.nodes)}, delivering: map[uint64]bool{}}
 		s.nodes[m.Name] = n
 		i, _ := slices.BinarySearchFunc(s.world.Nodes, m.Name, func(n *policy.Node, name string) int { return cmp.Compare(n.Name, name) })
 		s.world.Nodes = slices.Insert(s.world.Nodes, i, n.planned)
+	}
+	if n.record == nil || !proto.Equal(n.record.Machine, m) {
+		s.matcher.Put(n.planned.Slot, m)
 	}
 	n.record = record
 	n.planned.Drained = record.Drained != "" && !record.Lost

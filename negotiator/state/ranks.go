@@ -72,7 +72,7 @@ func Where(a *logv1.Attempt) string {
 // ResolveRank returns what one rank of a job's attempt runs with. A staging mode that is set
 // becomes always or never.
 func (sub *Submission) ResolveRank(b *logv1.Block, rank int) *roostv1.Launch {
-	l := sub.Launch(b.First)
+	l := sub.OnNode(b).Launch(b.First)
 	if g := b.Status.Attempt.Gang; g != nil {
 		l = launch.ForRank(l, launch.Rank{
 			Number: rank, Nodes: len(g.Ranks), GPUs: b.Terms.Gpus, MasterAddr: g.MasterAddr, MasterPort: g.MasterPort,

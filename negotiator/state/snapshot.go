@@ -28,6 +28,11 @@ func (s *State) Export() *logv1.State {
 		out.Submissions = append(out.Submissions, sub.Submission)
 		out.Blocks = append(out.Blocks, sub.Blocks...)
 	}
+	for _, sub := range s.AllKept() {
+		out.KeptSubmissions = append(out.KeptSubmissions, sub.Submission)
+		out.KeptBlocks = append(out.KeptBlocks, sub.Blocks...)
+	}
+	out.JobLog, out.LastJobLog = s.jobLog.export(), s.jobLog.last
 	for _, user := range slices.Sorted(maps.Keys(s.world.Ledger)) {
 		a := s.world.Ledger[user]
 		out.Accounts = append(out.Accounts, &logv1.Account{
@@ -68,6 +73,16 @@ func Import(in *logv1.State) (*State, error) {
 		}
 		s.open(record, variables[string(record.EnvironmentDigest)], slices.Clone(blocks[:n]))
 		blocks = blocks[n:]
+	}
+	for _, record := range in.KeptSubmissions {
+		s.kept[record.Cluster] = &Submission{Submission: record}
+	}
+	for _, b := range in.KeptBlocks {
+		s.keep(nil, b)
+	}
+	s.jobLog.last = in.LastJobLog
+	for _, event := range in.JobLog {
+		s.jobLog.put(event)
 	}
 	for _, a := range in.Accounts {
 		s.world.Ledger[a.User] = policy.Account{

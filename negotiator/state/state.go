@@ -13,8 +13,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/roost-sched/roost/negotiator/internal/match"
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/config"
+	joblogv1 "github.com/roost-sched/roost/proto/roost/joblog/v1"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -37,6 +39,8 @@ type State struct {
 	events       []*roostv1.Event
 	hooked       uint64
 	trust        trust
+	kept         map[uint64]*Submission
+	jobLog       jobLog
 
 	// The rest is derived.
 	world    policy.World
@@ -45,10 +49,14 @@ type State struct {
 	dependents map[uint64]map[uint64]bool
 	broken     map[uint64]bool
 	counts     map[roostv1.JobState]uint64
+	// triggered counts, by cluster, the blocks for which Reviewed is true.
+	triggered map[uint64]int
+	matcher   *match.Matcher
 }
 
 // New returns the state before any entry.
 func New() *State {
+	matcher := &match.Matcher{}
 	return &State{
 		pool:         &logv1.Pool{},
 		policies:     []*roostv1.PolicyVersion{{}},
@@ -59,7 +67,11 @@ func New() *State {
 		environments: map[string]*environment{},
 		trust:        newTrust(),
 		receipts:     receipts{byKey: map[string]*logv1.Receipt{}},
-		world:        policy.World{Policy: config.Default(time.UTC), Queue: &policy.Queue{}, Ledger: policy.Ledger{}},
+		world:        policy.World{Policy: config.Default(time.UTC), Queue: &policy.Queue{}, Ledger: policy.Ledger{}, Matcher: matcher},
+		matcher:      matcher,
+		kept:         map[uint64]*Submission{},
+		triggered:    map[uint64]int{},
+		jobLog:       jobLog{lanes: map[string]map[string][]*joblogv1.Event{}},
 		attempts:     map[uint64]*logv1.Block{},
 		dependents:   map[uint64]map[uint64]bool{},
 		broken:       map[uint64]bool{},
@@ -72,6 +84,9 @@ func (s *State) Index() uint64 { return s.index }
 
 // World is the planner's view. Callers must not change it.
 func (s *State) World() *policy.World { return &s.world }
+
+// Matcher judges jobs' demands.
+func (s *State) Matcher() *match.Matcher { return s.matcher }
 
 // Policy is the policy in force.
 func (s *State) Policy() *config.Policy { return s.world.Policy }

@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/launch"
+	"github.com/roost-sched/roost/negotiator/internal/match"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -83,8 +85,9 @@ func (s *State) submit(e *logv1.Submit) *Submission {
 	number := strconv.FormatUint(record.Cluster, 10)
 	for _, b := range e.Blocks {
 		b.Cluster = record.Cluster
+		b.Terms.Match = match.Number(b.Terms.Match, record.Cluster)
 		if e.ClusterPlaceholder != "" {
-			b.Terms.Name = strings.ReplaceAll(b.Terms.Name, e.ClusterPlaceholder, number)
+			replaceIn(b.Terms, e.ClusterPlaceholder, number)
 		}
 	}
 	if e.ClusterPlaceholder != "" {
@@ -93,6 +96,17 @@ func (s *State) submit(e *logv1.Submit) *Submission {
 		}
 	}
 	return s.open(record, e.Environment, e.Blocks)
+}
+
+// replaceIn changes every occurrence of from in the texts of some terms to to.
+func replaceIn(t *roostv1.Terms, from, to string) {
+	texts := []*string{&t.Name, &t.Workspace, &t.Match}
+	for _, e := range ads.Expressions(t) {
+		texts = append(texts, e.Text)
+	}
+	for _, text := range texts {
+		*text = strings.ReplaceAll(*text, from, to)
+	}
 }
 
 // open puts a submission in the queue.

@@ -294,7 +294,7 @@ type Terms struct {
 	// Filled in by the pool: a ClassAd with those three, and the job's attributes that they name.
 	Match    string    `protobuf:"bytes,22,opt,name=match" json:"match,omitempty"`
 	Triggers *Triggers `protobuf:"bytes,23,opt,name=triggers" json:"triggers,omitempty"`
-	// A cron line in the pool's time zone. Each attempt waits for its next time.
+	// A cron line in the pool's time zone. The job waits for its next time, and again after each exit or release.
 	Cron string `protobuf:"bytes,24,opt,name=cron" json:"cron,omitempty"`
 	// Where set, a job that cannot start within this long of not_before or its cron time is held.
 	StartWindow *durationpb.Duration `protobuf:"bytes,25,opt,name=start_window,json=startWindow" json:"start_window,omitempty"`

@@ -33,7 +33,7 @@ func PathFaults(req *roostv1.SubmitRequest) []error {
 		l := spec.Launch
 		// A path that differs from job to job cannot be looked for yet.
 		varies := func(path string) bool {
-			return l.ExpandPaths && strings.Contains(path, "{") ||
+			return l.ExpandPaths && strings.Contains(path, "{") || l.ExpandNode && strings.Contains(path, "$$(") ||
 				req.ClusterPlaceholder != "" && strings.Contains(path, req.ClusterPlaceholder)
 		}
 		if varies(l.Dir) {
@@ -54,6 +54,11 @@ func PathFaults(req *roostv1.SubmitRequest) []error {
 		if l.Stdin != "" && !varies(l.Stdin) {
 			if err := access(within(l.Dir, l.Stdin), unix.R_OK, false); err != nil {
 				warnf("cannot read %s: %w", l.Stdin, err)
+			}
+		}
+		if l.Log != "" && !varies(filepath.Dir(l.Log)) {
+			if err := writable(within(l.Dir, l.Log)); err != nil {
+				warnf("cannot write %s: %w", l.Log, err)
 			}
 		}
 		for _, path := range []string{l.Stdout, l.Stderr} {

@@ -180,7 +180,9 @@ type WrittenRequest struct {
 	Owner   string                 `protobuf:"bytes,1,opt,name=owner" json:"owner,omitempty"`
 	Through uint64                 `protobuf:"varint,2,opt,name=through" json:"through,omitempty"`
 	// The leader fills this in from the caller's certificate.
-	Origin        string `protobuf:"bytes,3,opt,name=origin" json:"origin,omitempty"`
+	Origin string `protobuf:"bytes,3,opt,name=origin" json:"origin,omitempty"`
+	// Set if some were given up.
+	Fault         *Fault `protobuf:"bytes,4,opt,name=fault" json:"fault,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +238,75 @@ func (x *WrittenRequest) GetOrigin() string {
 	return ""
 }
 
+func (x *WrittenRequest) GetFault() *Fault {
+	if x != nil {
+		return x.Fault
+	}
+	return nil
+}
+
+// Fault is why a job's log could not be written.
+type Fault struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Cluster uint64                 `protobuf:"varint,1,opt,name=cluster" json:"cluster,omitempty"`
+	Proc    uint32                 `protobuf:"varint,2,opt,name=proc" json:"proc,omitempty"`
+	// Without any path, so that every user may see it.
+	Cause         string `protobuf:"bytes,3,opt,name=cause" json:"cause,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fault) Reset() {
+	*x = Fault{}
+	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fault) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fault) ProtoMessage() {}
+
+func (x *Fault) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fault.ProtoReflect.Descriptor instead.
+func (*Fault) Descriptor() ([]byte, []int) {
+	return file_roost_joblog_v1_joblog_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Fault) GetCluster() uint64 {
+	if x != nil {
+		return x.Cluster
+	}
+	return 0
+}
+
+func (x *Fault) GetProc() uint32 {
+	if x != nil {
+		return x.Proc
+	}
+	return 0
+}
+
+func (x *Fault) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
 type WrittenResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -244,7 +315,7 @@ type WrittenResponse struct {
 
 func (x *WrittenResponse) Reset() {
 	*x = WrittenResponse{}
-	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[3]
+	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -256,7 +327,7 @@ func (x *WrittenResponse) String() string {
 func (*WrittenResponse) ProtoMessage() {}
 
 func (x *WrittenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[3]
+	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -269,7 +340,7 @@ func (x *WrittenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WrittenResponse.ProtoReflect.Descriptor instead.
 func (*WrittenResponse) Descriptor() ([]byte, []int) {
-	return file_roost_joblog_v1_joblog_proto_rawDescGZIP(), []int{3}
+	return file_roost_joblog_v1_joblog_proto_rawDescGZIP(), []int{4}
 }
 
 // Event is the same thing happening to consecutive jobs that share a log.
@@ -305,7 +376,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[4]
+	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -317,7 +388,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[4]
+	mi := &file_roost_joblog_v1_joblog_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -330,7 +401,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_roost_joblog_v1_joblog_proto_rawDescGZIP(), []int{4}
+	return file_roost_joblog_v1_joblog_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Event) GetSeq() uint64 {
@@ -466,11 +537,16 @@ const file_roost_joblog_v1_joblog_proto_rawDesc = "" +
 	"\x1croost/joblog/v1/joblog.proto\x12\x0froost.joblog.v1\x1a\x18roost/node/v1/node.proto\"\x0f\n" +
 	"\rFollowRequest\"@\n" +
 	"\x0eFollowResponse\x12.\n" +
-	"\x06events\x18\x01 \x03(\v2\x16.roost.joblog.v1.EventR\x06events\"X\n" +
+	"\x06events\x18\x01 \x03(\v2\x16.roost.joblog.v1.EventR\x06events\"\x86\x01\n" +
 	"\x0eWrittenRequest\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x18\n" +
 	"\athrough\x18\x02 \x01(\x04R\athrough\x12\x16\n" +
-	"\x06origin\x18\x03 \x01(\tR\x06origin\"\x11\n" +
+	"\x06origin\x18\x03 \x01(\tR\x06origin\x12,\n" +
+	"\x05fault\x18\x04 \x01(\v2\x16.roost.joblog.v1.FaultR\x05fault\"K\n" +
+	"\x05Fault\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x12\n" +
+	"\x04proc\x18\x02 \x01(\rR\x04proc\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"\x11\n" +
 	"\x0fWrittenResponse\"\xe7\x03\n" +
 	"\x05Event\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x16\n" +
@@ -519,30 +595,32 @@ func file_roost_joblog_v1_joblog_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_joblog_v1_joblog_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_joblog_v1_joblog_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_roost_joblog_v1_joblog_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_roost_joblog_v1_joblog_proto_goTypes = []any{
 	(Kind)(0),               // 0: roost.joblog.v1.Kind
 	(*FollowRequest)(nil),   // 1: roost.joblog.v1.FollowRequest
 	(*FollowResponse)(nil),  // 2: roost.joblog.v1.FollowResponse
 	(*WrittenRequest)(nil),  // 3: roost.joblog.v1.WrittenRequest
-	(*WrittenResponse)(nil), // 4: roost.joblog.v1.WrittenResponse
-	(*Event)(nil),           // 5: roost.joblog.v1.Event
-	(*v1.Usage)(nil),        // 6: roost.node.v1.Usage
+	(*Fault)(nil),           // 4: roost.joblog.v1.Fault
+	(*WrittenResponse)(nil), // 5: roost.joblog.v1.WrittenResponse
+	(*Event)(nil),           // 6: roost.joblog.v1.Event
+	(*v1.Usage)(nil),        // 7: roost.node.v1.Usage
 }
 var file_roost_joblog_v1_joblog_proto_depIdxs = []int32{
-	5, // 0: roost.joblog.v1.FollowResponse.events:type_name -> roost.joblog.v1.Event
-	0, // 1: roost.joblog.v1.Event.kind:type_name -> roost.joblog.v1.Kind
-	6, // 2: roost.joblog.v1.Event.run:type_name -> roost.node.v1.Usage
-	6, // 3: roost.joblog.v1.Event.total:type_name -> roost.node.v1.Usage
-	1, // 4: roost.joblog.v1.JobLogService.Follow:input_type -> roost.joblog.v1.FollowRequest
-	3, // 5: roost.joblog.v1.JobLogService.Written:input_type -> roost.joblog.v1.WrittenRequest
-	2, // 6: roost.joblog.v1.JobLogService.Follow:output_type -> roost.joblog.v1.FollowResponse
-	4, // 7: roost.joblog.v1.JobLogService.Written:output_type -> roost.joblog.v1.WrittenResponse
-	6, // [6:8] is the sub-list for method output_type
-	4, // [4:6] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	6, // 0: roost.joblog.v1.FollowResponse.events:type_name -> roost.joblog.v1.Event
+	4, // 1: roost.joblog.v1.WrittenRequest.fault:type_name -> roost.joblog.v1.Fault
+	0, // 2: roost.joblog.v1.Event.kind:type_name -> roost.joblog.v1.Kind
+	7, // 3: roost.joblog.v1.Event.run:type_name -> roost.node.v1.Usage
+	7, // 4: roost.joblog.v1.Event.total:type_name -> roost.node.v1.Usage
+	1, // 5: roost.joblog.v1.JobLogService.Follow:input_type -> roost.joblog.v1.FollowRequest
+	3, // 6: roost.joblog.v1.JobLogService.Written:input_type -> roost.joblog.v1.WrittenRequest
+	2, // 7: roost.joblog.v1.JobLogService.Follow:output_type -> roost.joblog.v1.FollowResponse
+	5, // 8: roost.joblog.v1.JobLogService.Written:output_type -> roost.joblog.v1.WrittenResponse
+	7, // [7:9] is the sub-list for method output_type
+	5, // [5:7] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_roost_joblog_v1_joblog_proto_init() }
@@ -556,7 +634,7 @@ func file_roost_joblog_v1_joblog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_joblog_v1_joblog_proto_rawDesc), len(file_roost_joblog_v1_joblog_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

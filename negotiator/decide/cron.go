@@ -1,0 +1,61 @@
+package decide
+
+import (
+	"fmt"
+
+	"github.com/roost-sched/roost/internal/ads"
+	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/policy"
+	"github.com/roost-sched/roost/policy/calendar"
+	"github.com/roost-sched/roost/policy/timeline"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// awaitCron makes a job that has a cron line wait for the next of its times.
+func (d *Decision) awaitCron(t *roostv1.Terms, next *logv1.Status) {
+	if t.Cron == "" {
+		return
+	}
+	cron, err := calendar.ParseCron(t.Cron, d.s.Policy().Zone)
+	if err != nil {
+		return // settleTerms has passed it
+	}
+	from := max(d.now, policy.Instant(next.RetryAt)-1, notBefore(t)-1)
+	if at, ok := cron.After(from.Time()); ok {
+		next.RetryAt = int64(timeline.At(at))
+	}
+}
+
+func notBefore(t *roostv1.Terms) policy.Instant {
+	if t.NotBefore == nil {
+		return 0
+	}
+	return timeline.At(t.NotBefore.AsTime())
+}
+
+// due returns the time from which an idle job's start window counts, or 0. A job that was evicted
+// has made its start, and one that was released is wanted however late.
+func due(b *logv1.Block) policy.Instant {
+	switch st := b.Status; {
+	case b.Terms.StartWindow == nil:
+		return 0
+	case b.Terms.Cron != "":
+		return policy.Instant(st.RetryAt)
+	case st.Attempts > 0 || notBefore(b.Terms) < policy.Instant(st.ParkedAt):
+		return 0
+	default:
+		return notBefore(b.Terms)
+	}
+}
+
+// missed reports whether an idle job's start window has passed.
+func (d *Decision) missed(b *logv1.Block) bool {
+	at := due(b)
+	return at != 0 && d.time() > at.Add(b.Terms.StartWindow.AsDuration())
+}
+
+func (d *Decision) holdMissed(b *logv1.Block) {
+	reason := fmt.Sprintf("held: it did not start within %s of %s", units.FormatDuration(b.Terms.StartWindow.AsDuration()), d.clock(int64(due(b))))
+	blame(d.holdOrStop(b, reason), ads.HoldMissedStart, 0)
+}

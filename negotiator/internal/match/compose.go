@@ -1,0 +1,89 @@
+package match
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/roost-sched/roost/internal/ads"
+	"github.com/roost-sched/roost/internal/classad"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+)
+
+// Unnumbered stands for the number of a submission that has none yet.
+const Unnumbered = math.MaxInt64
+
+// Number puts a submission's number in a demand that was composed while it was Unnumbered.
+func Number(demand string, cluster uint64) string {
+	return strings.ReplaceAll(demand, unnumbered, fmt.Sprint("ClusterId = ", cluster))
+}
+
+var unnumbered = fmt.Sprint("ClusterId = ", Unnumbered)
+
+// Composer writes demands. It remembers what it has parsed, so one should serve a whole submission.
+type Composer struct {
+	// Domain names the file system of the member that the jobs were submitted on.
+	Domain string
+	parsed map[string]source
+}
+
+type source struct {
+	classad.Expr
+	names []classad.Reference
+}
+
+// Demands reports whether a job is particular about its node.
+func Demands(t *roostv1.Terms, l *roostv1.Launch) bool {
+	return t.Requirements != "" || t.Rank != "" || t.RequireGpus != "" || l.GetStagingMode() == roostv1.StagingMode_STAGING_MODE_NEVER
+}
+
+// Compose returns a job's demand: an ad with its requirements, rank and require_gpus, and those of
+// its attributes that they name. personal says that it would differ for the next job of an array.
+func (c *Composer) Compose(job *roostv1.Job) (demand string, personal bool) {
+	if !Demands(job.Terms, job.Launch) {
+		return "", false
+	}
+	requirements := job.Terms.Requirements
+	if job.Launch.GetStagingMode() == roostv1.StagingMode_STAGING_MODE_NEVER {
+		if requirements != "" {
+			requirements = "(" + c.parse(requirements).String() + ") && "
+		}
+		requirements += "TARGET.FileSystemDomain =?= " + classad.String(c.Domain).String()
+	}
+	var out classad.Record
+	var pending []classad.Reference
+	for _, root := range [][2]string{{attrRequirements, requirements}, {attrRank, job.Terms.Rank}, {attrRequireGPUs, job.Terms.RequireGpus}} {
+		if root[1] != "" {
+			s := c.parse(root[1])
+			out.Set(root[0], s.Expr)
+			pending = append(pending, s.names...)
+		}
+	}
+	ad := ads.Job(job)
+	for ; len(pending) > 0; pending = pending[1:] {
+		name := strings.ToLower(pending[0].Name)
+		if pending[0].Scope == classad.TargetScope || out.Lookup(name) != nil {
+			continue
+		}
+		if e := ad.Lookup(name); e != nil {
+			if name == "clusterid" {
+				pending[0].Name = "ClusterId" // as Number expects it
+			}
+			out.Set(pending[0].Name, e)
+			pending, personal = append(pending, classad.References(e)...), personal || ads.Personal(name)
+		}
+	}
+	return out.String(), personal
+}
+
+func (c *Composer) parse(text string) source {
+	s, known := c.parsed[text]
+	if !known {
+		s.Expr = ads.Parsed(text)
+		if s.names = classad.References(s.Expr); c.parsed == nil {
+			c.parsed = map[string]source{}
+		}
+		c.parsed[text] = s
+	}
+	return s
+}

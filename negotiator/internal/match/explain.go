@@ -1,0 +1,114 @@
+package match
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/roost-sched/roost/internal/classad"
+	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/policy"
+)
+
+// An explanation quotes at most so many attributes, and so many values of each.
+const mostQuoted = 3
+
+// Unmet names a clause that none of the nodes meets, or else the one that the last of them fail.
+func (v *verdicts) Unmet(nodes []*policy.Node, gpus int64) string {
+	j := judge{verdicts: v, spent: new(int), clock: func() int64 { return v.at.Time().Unix() }}
+	var slots []int
+	for _, n := range nodes {
+		slots = append(slots, n.Slot)
+	}
+	requirements := clauses(v.job.Lookup(attrRequirements))
+	clause, alone, left := j.culprit(requirements, slots, func(slot int, some []classad.Expr) bool {
+		return holds(j.onNode(slot), some[len(some)-1])
+	})
+	if clause != nil {
+		return "meets its requirement " + j.quote(clause, alone, left, classad.MyScope, func(slot int) []classad.Ad {
+			return []classad.Ad{v.machines[slot].ads().node}
+		})
+	}
+	clause, alone, last := j.culprit(clauses(v.job.Lookup(attrRequireGPUs)), left, func(slot int, some []classad.Expr) bool {
+		return int64(len(v.machines[slot].ads().gpus)-len(j.barring(slot, some...))) >= gpus
+	})
+	if clause == nil {
+		return "meets its requirements"
+	}
+	text := "has " + units.Count(int(gpus), "GPU") + " with "
+	if len(left) < len(slots) {
+		text = "meets its requirements and " + text
+	}
+	return text + j.quote(clause, alone, last, classad.TargetScope, func(slot int) (all []classad.Ad) {
+		for _, gpu := range v.machines[slot].ads().gpus {
+			all = append(all, gpu.ad)
+		}
+		return all
+	})
+}
+
+func clauses(e classad.Expr) []classad.Expr {
+	if e == nil {
+		return nil
+	}
+	return classad.Clauses(e)
+}
+
+// culprit finds a clause that no slot meets: alone, or after those before it. left are the slots that
+// got as far as that clause, or with no culprit past them all. meets is asked about a run of
+// clauses only if all but the last have been met.
+func (j judge) culprit(all []classad.Expr, slots []int, meets func(slot int, some []classad.Expr) bool) (clause classad.Expr, alone bool, left []int) {
+	fails := func(some []classad.Expr) func(int) bool {
+		return func(slot int) bool { return *j.spent > MaxSteps || !meets(slot, some) }
+	}
+	for i := range all {
+		if fail := fails(all[i : i+1]); !slices.ContainsFunc(slots, func(slot int) bool { return !fail(slot) }) {
+			return all[i], true, slots
+		}
+	}
+	for i := range all {
+		rest := slices.DeleteFunc(slices.Clone(slots), fails(all[:i+1]))
+		if len(rest) == 0 {
+			return all[i], false, slots
+		}
+		slots = rest
+	}
+	return nil, false, slots
+}
+
+// quote gives a clause with what some slots' ads have for its names. own is the scope that means the job.
+func (j judge) quote(clause classad.Expr, alone bool, slots []int, own classad.Scope, adsOf func(slot int) []classad.Ad) string {
+	var facts []string
+	for _, ref := range classad.References(clause) {
+		if ref.Scope == own || ref.Scope == classad.NoScope && j.job.Lookup(ref.Name) != nil || strings.EqualFold(ref.Name, "CurrentTime") || len(facts) == mostQuoted {
+			continue
+		}
+		var values []string
+		for _, slot := range slots {
+			for _, ad := range adsOf(slot) {
+				if value := shorten(classad.Env{My: ad}.Attr(ref.Name).String(), 60); len(values) <= mostQuoted && !slices.Contains(values, value) {
+					values = append(values, value)
+				}
+			}
+		}
+		if len(values) > mostQuoted {
+			values[mostQuoted] = "others"
+		}
+		facts = append(facts, ref.Name+" is "+strings.Join(values, " or "))
+	}
+	text := shorten(clause.String(), 300)
+	if !alone {
+		text += " as well as the clauses before it"
+	}
+	if len(facts) > 0 {
+		text += " (" + strings.Join(facts, "; ") + ")"
+	}
+	return text
+}
+
+func shorten(text string, most int) string {
+	if short := fmt.Sprintf("%.*s", most, text); short != text {
+		return short + "..."
+	}
+	return text
+}

@@ -1,0 +1,113 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"unique"
+)
+
+// Demand is what a job requires and prefers of a node beyond room, in a language that only a
+// Matcher reads. The zero Demand takes any node.
+type Demand = unique.Handle[string]
+
+// Matcher judges demands. It is called by passes that run side by side.
+type Matcher interface {
+	Match(d Demand, now Instant) Match
+}
+
+// Match is a demand's verdict on every node at one time. It is comparable, and does not change.
+type Match interface {
+	On(n *Node) Fit
+	// Ranked reports whether it prefers some nodes to others.
+	Ranked() bool
+	// Until is when the verdicts may differ with no change to any node, or Forever.
+	Until() Instant
+	// Unmet says what keeps a job that needs so many GPUs off all of some nodes. It follows the words "no node".
+	Unmet(nodes []*Node, gpus int64) string
+}
+
+// Fit is a demand's verdict on one node.
+type Fit struct {
+	Refused bool
+	// Rank is higher for a node that is preferred.
+	Rank float64
+	// Barred are those of the node's GPUs that the job may not have.
+	Barred []string
+}
+
+// match returns the verdicts for a shape, or nil if it demands nothing.
+func (p *pass) match(s Shape) Match {
+	if s.Demand == (Demand{}) {
+		return nil
+	}
+	m := p.matches[s.Demand]
+	if m == nil {
+		if m = p.Matcher.Match(s.Demand, p.now); p.matches == nil {
+			p.matches = map[Demand]Match{}
+		}
+		p.matches[s.Demand] = m
+		p.wakeAt(m.Until())
+	}
+	return m
+}
+
+func (a ask) on(n *Node) Fit {
+	if a.match == nil {
+		return Fit{}
+	}
+	return a.match.On(n)
+}
+
+func (a ask) ranked() bool { return a.match != nil && a.match.Ranked() }
+
+// prefers is negative if the job would rather have s than other, and positive the other way round.
+func (a ask) prefers(s, other *site) int {
+	return cmp.Compare(a.on(other.Node).Rank, a.on(s.Node).Rank)
+}
+
+// matches reports whether a node meets a job's demand, whatever its size.
+func (n *Node) matches(a ask) bool {
+	fit := a.on(n)
+	return !fit.Refused && (len(fit.Barred) == 0 || n.Capacity.GPUs-int64(len(fit.Barred)) >= a.need.GPUs)
+}
+
+// serves reports whether a node could take a job if it were empty.
+func (n *Node) serves(a ask) bool { return n.Capacity.Covers(a.need) && n.matches(a) }
+
+// UnmetError is why a job cannot start where nodes are large enough, but not what it demands.
+type UnmetError string
+
+func (e UnmetError) Error() string { return string(e) }
+
+// unmet returns an UnmetError if no node serves a job that some are large enough for.
+func (p *pass) unmet(a ask) error {
+	if a.match == nil || slices.ContainsFunc(p.Nodes, func(n *Node) bool { return n.serves(a) }) {
+		return nil
+	}
+	large := slices.DeleteFunc(slices.Clone(p.Nodes), func(n *Node) bool { return !n.Capacity.Covers(a.need) })
+	subject := "no node "
+	if slices.ContainsFunc(p.Nodes, func(n *Node) bool { return n.Capacity.Any() && !n.Capacity.Covers(a.need) }) {
+		subject += "that is large enough "
+	}
+	return UnmetError(subject + a.match.Unmet(large, a.need.GPUs))
+}
+
+// kind words the nodes that serve a job, after "node" and "is" or "nodes" and "are".
+func (a ask) kind() string {
+	if a.match == nil {
+		return "large enough"
+	}
+	return "large enough and what it requires"
+}
+
+// unmetIn returns an UnmetError if none of a reservation's nodes is what a job demands.
+func (p *pass) unmetIn(id ReservationID, a ask) error {
+	if a.match == nil {
+		return nil
+	}
+	nodes := slices.DeleteFunc(slices.Clone(p.Nodes), func(n *Node) bool { return n.part(&Reservation{ID: id}) == nil })
+	if len(nodes) == 0 || slices.ContainsFunc(nodes, func(n *Node) bool { return n.matches(a) }) {
+		return nil
+	}
+	return UnmetError("no node of reservation " + id.String() + " " + a.match.Unmet(nodes, a.need.GPUs))
+}
