@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -56,6 +57,12 @@ func dialFirst(ctx context.Context, sockets []string) (net.Conn, string, error) 
 				socket, fs.ErrPermission)
 		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ECONNREFUSED) && !errors.Is(err, syscall.ENOTDIR):
 			return nil, "", fmt.Errorf("cannot connect to the pool: %w", err)
+		}
+	}
+	for _, socket := range sockets {
+		if statedir.OnlyRunsJobs(filepath.Dir(socket)) {
+			return nil, "", fmt.Errorf("%w at %s: this machine joined as a startd, which serves no users\nUse a negotiator's or a schedd's machine",
+				ErrNoPool, socket)
 		}
 	}
 	return nil, "", fmt.Errorf("%w at %s\nStart one with `roost up --detach`, or name another with ROOST_ADDR=unix:DIR/roost.sock",

@@ -64,3 +64,9 @@ func Default() (string, error) {
 	}
 	return "", errors.New("$HOME is not set, so name a state directory with --state")
 }
+
+// OnlyRunsJobs reports whether a directory is that of a startd.
+func OnlyRunsJobs(dir string) bool {
+	has := func(path string) bool { _, err := os.Stat(path); return err == nil }
+	return has(Member(dir)) && has(Node(dir)) && !has(Negotiator(dir))
+}

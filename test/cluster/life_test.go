@@ -24,6 +24,7 @@ func TestDrainResumeAndRemove(t *testing.T) {
 	t.Parallel()
 	p := pool.New(t, pool.Options{}).Found("--no-jobs")
 	worker := p.Add("startd", "worker")
+	worker.Try("q").Exits(1).Says("joined as a startd").Omits("roost up")
 	running := p.Script(untilReleased)
 	p.AwaitFile("starts.1.0")
 	p.Run("node", "drain", "worker", "--reason", "new driver")
