@@ -109,6 +109,7 @@ func (s *submission) overrideLaunch(l *roostv1.Launch) {
 	}
 	if len(s.inputs)+len(s.outputs) > 0 {
 		l.TransferIn, l.TransferOut, l.ExpandPaths = s.inputs, s.outputs, true
+		l.StagingMode, l.Staging = roostv1.StagingMode_STAGING_MODE_UNSPECIFIED, nil
 	}
 	if s.stdout != "" {
 		l.Stdout, l.ExpandPaths = s.stdout, true

@@ -95,7 +95,11 @@ func (s *submission) forFile(cmd *cobra.Command, g *globals, args []string) (*ro
 	if s.count != 0 {
 		return nil, usagef("--count does not go with a submit file, whose queue statement counts the jobs")
 	}
-	req, warnings, err := request.FromFile(data, submitfile.Options{Name: name, Macros: macros, DryRun: s.dryRun})
+	options := submitfile.Options{Name: name, Macros: macros, DryRun: s.dryRun}
+	if files[0] != "-" {
+		options.Stdin = cmd.InOrStdin()
+	}
+	req, warnings, err := request.FromFile(data, options)
 	g.warn(warnings...)
 	return req, err
 }

@@ -30,7 +30,7 @@ func (env Env) Eval(e Expr) Value {
 	ev.target = scope{ad: env.Target, other: &ev.my}
 	v := ev.eval(e, &ev.my)
 	if env.Spent != nil {
-		*env.Spent += ev.steps
+		*env.Spent += min(max(ev.steps, ev.bytes/bytesPerStep), MaxSteps+1)
 	}
 	if ev.exhausted {
 		return Error()

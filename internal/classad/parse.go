@@ -20,6 +20,25 @@ func Parse(text string) (Expr, error) { return parse(text, newSyntax) }
 // ParseOld reads an expression as submit files have it: a backslash in a string escapes only a quote.
 func ParseOld(text string) (Expr, error) { return parse(text, oldSyntax) }
 
+// Modernize rewrites text that ParseOld accepts for Parse. Unlike printing what was parsed, it leaves
+// each number as it is spelled.
+func Modernize(text string) string {
+	var out printer
+	l := lexer{text: text, syntax: oldSyntax}
+	end := 0
+	for l.advance(); l.token.kind != endToken; l.advance() {
+		if end > 0 && l.token.at > end {
+			out.print(" ")
+		}
+		if end = l.next; l.token.kind == stringToken {
+			out.quote(l.token.text, '"')
+		} else {
+			out.print(text[l.token.at:end])
+		}
+	}
+	return out.String()
+}
+
 // ParseRecord reads an ad in the new syntax: [a = 1; b = 2].
 func ParseRecord(text string) (*Record, error) {
 	e, err := Parse(text)

@@ -5,13 +5,40 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/limits"
 )
 
 func isBlank(r rune) bool { return r == ' ' || r == '\t' || r == '\n' || r == '\r' }
 
-// splitArguments reads either of HTCondor's syntaxes: the new one is in double quotes.
+// splitArguments reads either of HTCondor's syntaxes: the new one is in double quotes. A
+// $$([expression]) stays in one piece, since it is filled in after the split and not before it.
 func splitArguments(text string) ([]string, error) {
+	if !strings.Contains(text, "$$([") {
+		return splitWords(text)
+	}
+	const mark = "\x00" // a file holds no NUL
+	var expressions []string
+	words, err := splitWords(nodeExpression().ReplaceAllStringFunc(text, func(e string) string {
+		expressions = append(expressions, e)
+		return mark
+	}))
+	for i, word := range words {
+		parts := strings.Split(word, mark)
+		for k := 0; k < len(parts)-1 && len(expressions) > 0; k++ {
+			if text[0] == '"' {
+				expressions[0] = strings.ReplaceAll(expressions[0], `""`, `"`)
+			}
+			parts[k], expressions = parts[k]+expressions[0], expressions[1:]
+		}
+		words[i] = strings.Join(parts, "")
+	}
+	return words, err
+}
+
+var nodeExpression = lazy.Regexp(`\$\$\(\[(?s:.*?)(?:\]\)|$)`)
+
+func splitWords(text string) ([]string, error) {
 	if strings.HasPrefix(text, `"`) {
 		return splitQuoted(text)
 	}

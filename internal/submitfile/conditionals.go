@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/roost-sched/roost/internal/classad"
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // branch is an if statement whose endif is still to come.
@@ -27,7 +30,7 @@ func (p *parser) conditional(word, condition string, line int) error {
 		}
 		p.branches = append(p.branches, branch{line: line, settled: p.skipping()})
 	}
-	if len(p.branches) == 0 {
+	if len(p.branches) == p.branchFloor {
 		return fmt.Errorf("this %s has no if", word)
 	}
 	b := &p.branches[len(p.branches)-1]
@@ -72,15 +75,40 @@ func (p *parser) holds(condition string, line int) (bool, error) {
 	switch text = strings.TrimSpace(text); {
 	case text == "":
 	case !testsDefined:
-		result, err = p.boolean(text)
+		result, err = p.truth(text)
 	case isName(text):
 		result = p.isSet(strings.ToLower(text))
 	case isOneReference(condition):
 		result = true
 	default:
-		err = notLiteral("defined "+text, "one name after defined")
+		err = fmt.Errorf("defined takes one name, not %s", quote(text))
 	}
 	return result != negated, err
+}
+
+// CondorVersion is the version of HTCondor whose submit language this is, for "if version".
+const CondorVersion = "25.7.2"
+
+var versionTest = lazy.Regexp(`(?i)^version\s*([<>=!]=|[<>])\s*(\d+\.\d+)(\.\d+)?$`)
+
+func (p *parser) truth(text string) (bool, error) {
+	if value, ok := parseBoolean(text); ok {
+		return value, p.checkCluster()
+	}
+	condition := text
+	if parts := versionTest().FindStringSubmatch(text); parts != nil {
+		ours := CondorVersion
+		if parts[3] == "" {
+			ours = ours[:strings.LastIndexByte(ours, '.')]
+		}
+		condition = fmt.Sprint(classad.CompareVersions(ours, parts[2]+parts[3]), parts[1], 0)
+	}
+	v, err := p.constant(condition)
+	value, ok := v.AsBool()
+	if err == nil && !ok {
+		err = wrongValue(text, v, "true or false")
+	}
+	return value, err
 }
 
 func (p *parser) isSet(key string) bool {

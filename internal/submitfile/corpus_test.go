@@ -4,25 +4,24 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/roost-sched/roost/internal/classad"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
-const (
-	// The corpus holds real submit files with what HTCondor makes of them. They belong to their
-	// authors, so it lies beside the repository and not in it.
-	corpusFile = "../../../shared/corpus/submit-files.jsonl"
-	// corpusFloor is how many match. The others need a ClassAd evaluator.
-	corpusFloor = 78
-)
+// The corpus holds real submit files with what HTCondor makes of them. They belong to their
+// authors, so it lies beside the repository and not in it.
+const corpusFile = "../../../shared/corpus/submit-files.jsonl"
 
 type corpusCase struct {
 	ID     string
@@ -37,6 +36,7 @@ type corpusCase struct {
 type corpusJob struct {
 	ProcID                          int
 	Cmd, Iwd, In, Out, Err, UserLog string
+	TransferInput                   string
 	Argv                            []string
 	Env                             map[string]string
 	RequestCpus, RequestGPUs        uint32
@@ -51,7 +51,7 @@ func TestCorpus(t *testing.T) {
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	matched, refused := 0, 0
+	matched := 0
 	for line := range bytes.Lines(data) {
 		var c corpusCase
 		if err := json.Unmarshal(line, &c); err != nil {
@@ -62,18 +62,14 @@ func TestCorpus(t *testing.T) {
 			o.Environ = append(o.Environ, name+"="+value)
 		}
 		switch result, err := Parse([]byte(c.Submit), o); {
-		case errors.Is(err, ErrUnsupported):
-			t.Log(err)
-			refused++
 		case err != nil:
 			t.Error(err)
 		case c.matches(t, result, o.Dir):
 			matched++
 		}
 	}
-	t.Logf("%d match, %d are refused as unsupported", matched, refused)
-	if matched < corpusFloor {
-		t.Errorf("%d match, want at least %d", matched, corpusFloor)
+	if t.Logf("%d match", matched); matched == 0 {
+		t.Error("the corpus is empty")
 	}
 }
 
@@ -94,6 +90,10 @@ func (c corpusCase) matches(t *testing.T, result *Result, dir string) bool {
 		if want.RequestMemory == 0 && strings.Contains(c.Submit, "request_memory in") {
 			got.RequestMemory = 0 // the corpus omits a request that a queue variable sets
 		}
+		// HTCondor lists a container's image among the inputs, where Roost has a field for it.
+		want.TransferInput = strings.Join(slices.DeleteFunc(strings.Split(want.TransferInput, ","), func(name string) bool {
+			return name == jobs[want.ProcID].Launch.Image
+		}), ",")
 		if diff := cmp.Diff(want.normal(dir), got.normal(dir), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s (-HTCondor +Roost): %s", c.ID, diff)
 			return false
@@ -108,7 +108,8 @@ func asCorpusJob(spec *roostv1.JobSpec, proc int) corpusJob {
 		ProcID: proc, Cmd: path.Base(l.Command[0]), Argv: l.Command[1:],
 		Iwd: l.Dir, In: l.Stdin, Out: l.Stdout, Err: l.Stderr,
 		RequestCpus: terms.Cpus, RequestGPUs: terms.Gpus, RequestMemory: terms.MemoryMib, RequestDisk: terms.DiskKib,
-		Env: map[string]string{}, Custom: map[string]any{},
+		TransferInput: strings.Join(l.Staging.GetInputs(), ","),
+		Env:           map[string]string{}, Custom: map[string]any{},
 	}
 	if l.Log != "" {
 		j.UserLog = absolute(l.Dir, l.Log)
@@ -118,9 +119,6 @@ func asCorpusJob(spec *roostv1.JobSpec, proc int) corpusJob {
 		j.Env[name] = value
 	}
 	for name, text := range l.Attributes {
-		if b := strings.ToLower(text); b == "true" || b == "false" {
-			text = b
-		}
 		var value any
 		if json.Unmarshal([]byte(text), &value) != nil {
 			value = map[string]any{"expr": text}
@@ -138,8 +136,9 @@ func (j corpusJob) normal(dir string) corpusJob {
 	}
 	custom := map[string]any{}
 	for name, value := range j.Custom {
-		if _, ok := value.(map[string]any); ok {
-			value = "an expression" // two spellings of one cannot be compared without parsing them
+		if expression, ok := value.(map[string]any); ok {
+			e, err := classad.Parse(expression["expr"].(string))
+			value = fmt.Sprint(e, err)
 		}
 		custom[strings.ToLower(name)] = value
 	}

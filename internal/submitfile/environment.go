@@ -46,7 +46,7 @@ func (p *parser) inherited(list string) ([]string, error) {
 	for _, word := range splitList(strings.ToLower(strings.ReplaceAll(unquote(list), ";", ","))) {
 		pattern, excluded := strings.CutPrefix(word, "!")
 		if !isName(strings.ReplaceAll(pattern, "*", "_")) {
-			return nil, notLiteral(list, "true, false or a list of variables")
+			return nil, fmt.Errorf("%s is not true, false or a list of variables", quote(list))
 		}
 		if excluded {
 			exclude = append(exclude, pattern)

@@ -1,10 +1,12 @@
 package submitfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"sort"
 	"strconv"
+	"strings"
+	"unicode"
 )
 
 // ErrUnsupported marks a file that may be valid for HTCondor but that Roost cannot expand.
@@ -46,15 +48,45 @@ func lineOf(err error) int {
 	return wholeFile
 }
 
+// blame gives err the macro's line and name.
+func (m *macro) blame(err error) error {
+	if err == nil || lineOf(err) != wholeFile {
+		return err
+	}
+	return atLine(m.line, fmt.Errorf("%s: %w", m.shown(), err))
+}
+
+// cannotRun refuses a job that would not run as its file means it to. A dry run runs nothing, and only warns.
+func (p *parser) cannotRun(line int, subject, what, advice string) error {
+	err := unsupported(what, advice)
+	if !p.DryRun {
+		return err
+	}
+	p.warnOnce(subject+what, line, subject+err.Error())
+	return nil
+}
+
 func (p *parser) place(line int) string {
-	name := cmp.Or(p.Name, "submit file")
 	switch line {
 	case wholeFile:
-		return name
+		return p.stretches[0].name
 	case commandLine:
-		return name + ", command line"
+		return p.stretches[0].name + ", command line"
 	}
-	return name + ", line " + strconv.Itoa(line)
+	s := p.stretches[sort.Search(len(p.stretches), func(i int) bool { return p.stretches[i].first > line })-1]
+	if s.unnumbered {
+		return s.name
+	}
+	return s.name + ", line " + strconv.Itoa(line-s.offset)
+}
+
+// printable is quote for text that reads better without the marks, if it can do without them.
+func printable(s string) string {
+	const longest = 500
+	if len(s) > longest || !strconv.CanBackquote(s) || strings.ContainsFunc(s, unicode.IsControl) {
+		return quote(s)
+	}
+	return s
 }
 
 // quote makes the user's text safe to print and short enough to read.

@@ -2,11 +2,16 @@ package submitfile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/classad"
 	"github.com/roost-sched/roost/internal/lazy"
 )
 
@@ -24,15 +29,21 @@ func (c call) result() (value string, ok bool, err error) {
 	case "", "ENV":
 		return c.variable()
 	case "INT", "REAL":
-		f = call.number
+		f = call.formatNumber
 	case "CHOICE":
 		f = call.choice
 	case "SUBSTR":
 		f = call.substring
 	case "BASENAME", "DIRNAME":
 		f = call.pathPart
-	case "EVAL", "STRING", "RANDOM_CHOICE", "RANDOM_INTEGER":
-		return "", true, unsupported("$"+c.function+"()", "")
+	case "EVAL":
+		f = call.eval
+	case "STRING":
+		f = call.formatString
+	case "RANDOM_CHOICE":
+		f = call.randomChoice
+	case "RANDOM_INTEGER":
+		f = call.randomInteger
 	default:
 		if c.function[0] != 'F' || strings.Trim(c.function[1:], "fpdnxbqawuFPDNXBQAWU") != "" {
 			return "", false, nil
@@ -49,11 +60,7 @@ func (c call) result() (value string, ok bool, err error) {
 	if err != nil {
 		return "", true, err
 	}
-	args := strings.Split(body, ",")
-	for i := range args {
-		args[i] = strings.TrimSpace(args[i])
-	}
-	if value, err = f(c, args); err != nil && lineOf(err) == wholeFile {
+	if value, err = f(c, splitOutsideBrackets(body)); err != nil && lineOf(err) == wholeFile {
 		err = fmt.Errorf("%s: %w", quote("$"+c.function+"("+c.body+")"), err)
 	}
 	return value, true, err
@@ -124,15 +131,41 @@ func (c call) integerOperand(arg string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	n, err := c.integer(text, -1<<31, 1<<31-1)
+	v, err := c.number(text)
+	if err != nil {
+		return 0, err
+	}
+	n, err := wholeNumber(text, v, math.MinInt32, math.MaxInt32)
 	return int(n), err
 }
 
-// numberFormat matches the printf formats that mean the same in C and in Go.
-var numberFormat = lazy.Regexp(`^([^%]*%[-+0 ]*\d{0,3}(?:\.\d{1,2})?)l{0,2}([dixXofeE])([^%]*)$`)
+// printfFormat matches the printf formats that mean the same in C and in Go.
+var printfFormat = lazy.Regexp(`^((?:[^%]|%%)*%[-+0# ]*\d{0,3})(\.\d{1,2})?l{0,2}([diuxXofeEgGs])((?:[^%]|%%)*)$`)
 
-// number expands $INT(name,format) and $REAL(name,format).
-func (c call) number(args []string) (string, error) {
+// sprintf formats value, if the format has one of the verbs.
+func (c call) sprintf(format, verbs string, value any) (string, error) {
+	if err := c.budget.spend(8*stepCost + parseCost*len(format)); err != nil {
+		return "", err
+	}
+	parts := printfFormat().FindStringSubmatch(format)
+	if parts == nil || !strings.Contains(verbs, parts[3]) {
+		return "", fmt.Errorf("%s is not a format with one of the letters %s", quote(format), verbs)
+	}
+	precision, verb := parts[2], parts[3]
+	if n, ok := value.(int64); ok && strings.Contains("uxXo", verb) {
+		value = uint64(n)
+	}
+	switch verb {
+	case "i", "u":
+		verb = "d"
+	case "g", "G":
+		precision = cmp.Or(precision, ".6")
+	}
+	return fmt.Sprintf(parts[1]+precision+verb+parts[4], value), nil
+}
+
+// formatNumber expands $INT(name,format) and $REAL(name,format).
+func (c call) formatNumber(args []string) (string, error) {
 	text, err := c.operand(args[0])
 	if err != nil {
 		return "", err
@@ -141,29 +174,67 @@ func (c call) number(args []string) (string, error) {
 	if c.function == "INT" && c.reads.cluster && text == c.Cluster && (format == "" || format == "%d") {
 		return text, nil
 	}
-	x, err := c.real(text)
+	v, err := c.number(text)
 	if err != nil {
 		return "", err
 	}
-	if c.function == "REAL" && format == "" {
-		return fmt.Sprintf("%.16G", x), nil
+	x, _ := v.AsReal()
+	if c.function == "REAL" {
+		return c.sprintf(cmp.Or(format, "%.16G"), "feEgG", x)
 	}
-	if err := c.budget.spend(8 * stepCost); err != nil {
+	if !(math.Abs(x) <= math.MaxInt64) {
+		return "", fmt.Errorf("%s is too large", quote(text))
+	}
+	n, _ := v.AsInt()
+	return c.sprintf(cmp.Or(format, "%d"), "diuxXo", n)
+}
+
+// eval expands $EVAL(expression). A string loses its quotes.
+func (c call) eval(args []string) (string, error) {
+	text, err := c.operand(strings.Join(args, ","))
+	if err != nil {
 		return "", err
 	}
-	parts := numberFormat().FindStringSubmatch(cmp.Or(format, "%d"))
-	if parts == nil || strings.ContainsAny(parts[2], "feE") != (c.function == "REAL") {
-		return "", unsupported("the format "+quote(format), "")
+	v, err := c.constant(text)
+	if s, ok := v.AsString(); ok {
+		return s, err
 	}
-	format = parts[1] + strings.Replace(parts[2], "i", "d", 1) + parts[3]
-	if c.function == "REAL" {
-		return fmt.Sprintf(format, x), nil
+	return classad.OldString(classad.Literal(v)), err
+}
+
+// formatString expands $STRING(name,format). What does not evaluate to a string is taken as it is written.
+func (c call) formatString(args []string) (string, error) {
+	text, err := c.operand(args[0])
+	if err != nil {
+		return "", err
 	}
-	n, err := truncate(text, x)
-	if n < 0 && strings.ContainsAny(parts[2], "xXo") {
-		return fmt.Sprintf(format, uint64(n)), err
+	if e, err := c.parseExpression(text); err == nil && strings.Contains(text, `"`) {
+		v, constant := classad.Constant(e.Expr)
+		if !constant {
+			if v, err = c.evaluate(e, nil); err != nil {
+				return "", err
+			}
+		}
+		if s, ok := v.AsString(); ok {
+			text = s
+		}
 	}
-	return fmt.Sprintf(format, n), err
+	if len(args) == 1 {
+		return text, nil
+	}
+	if err := c.checkCluster(); err != nil {
+		return "", err
+	}
+	return c.sprintf(strings.Join(args[1:], ","), "s", text)
+}
+
+// list returns the items that are given, or those of the one macro that is.
+func (c call) list(args []string) ([]string, error) {
+	if len(args) != 1 {
+		return args, nil
+	}
+	text, err := c.operand(args[0])
+	return strings.Split(text, ","), err
 }
 
 // choice expands $CHOICE(index,list) and $CHOICE(index,item,item,...).
@@ -172,18 +243,48 @@ func (c call) choice(args []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	items := args[1:]
-	if len(items) == 1 {
-		list, err := c.operand(items[0])
-		if err != nil {
-			return "", err
-		}
-		items = strings.Split(list, ",")
+	items, err := c.list(args[1:])
+	if err != nil {
+		return "", err
 	}
 	if index < 0 || index >= len(items) {
 		return "", fmt.Errorf("the list has no item %d: it has %d, counted from 0", index, len(items))
 	}
 	return strings.TrimSpace(items[index]), nil
+}
+
+func (c call) randomChoice(args []string) (string, error) {
+	c.reads.process = true
+	items, err := c.list(args)
+	return strings.TrimSpace(items[rand.IntN(len(items))]), err
+}
+
+// randomInteger expands $RANDOM_INTEGER(min,max,step). Both ends can be drawn.
+func (c call) randomInteger(args []string) (string, error) {
+	if len(args) != 2 && len(args) != 3 {
+		return "", fmt.Errorf("it takes 2 or 3 arguments, not %d", len(args))
+	}
+	const widest = 1 << 53
+	bounds := [3]int64{2: 1}
+	for i, arg := range args {
+		text, err := c.operand(arg)
+		if err != nil {
+			return "", err
+		}
+		v, err := c.number(text)
+		if err != nil {
+			return "", err
+		}
+		if bounds[i], err = wholeNumber(text, v, -widest, widest); err != nil {
+			return "", err
+		}
+	}
+	lowest, highest, step := bounds[0], bounds[1], bounds[2]
+	if lowest > highest || step < 1 {
+		return "", errors.New("the minimum must not be above the maximum, nor the step below 1")
+	}
+	c.reads.process = true
+	return strconv.FormatInt(lowest+step*rand.Int64N((highest-lowest)/step+1), 10), nil
 }
 
 // substring expands $SUBSTR(name,start,length). Negative numbers count from the end.
@@ -195,7 +296,7 @@ func (c call) substring(args []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	start, err := c.integerOperand(args[1])
+	start, err := c.integerOperand(args[1]) // this also refuses to cut up the placeholder
 	if err != nil {
 		return "", err
 	}
@@ -229,11 +330,11 @@ func (c call) pathPart(args []string) (string, error) {
 func (c call) fileParts(args []string) (string, error) {
 	letters := strings.ToLower(c.function[1:])
 	has := func(set string) bool { return strings.ContainsAny(letters, set) }
-	if has("wu") || strings.Count(letters, "d") > 1 {
-		return "", unsupported("the letters w, u and dd of $F()", "")
-	}
 	text, err := c.operand(strings.Join(args, ","))
 	text = unquote(text)
+	if has("u") {
+		text = strings.ReplaceAll(text, `\`, "/")
+	}
 	if has("f") && !path.IsAbs(text) {
 		text = strings.TrimSuffix(c.Dir, "/") + "/" + text
 	}
@@ -245,7 +346,11 @@ func (c call) fileParts(args []string) (string, error) {
 		if has("p") {
 			text = dir
 		} else if has("d") {
-			text = dir[strings.LastIndexByte(strings.TrimSuffix(dir, "/"), '/')+1:]
+			start := len(dir)
+			for range strings.Count(letters, "d") {
+				start = strings.LastIndexByte(dir[:max(start-1, 0)], '/') + 1
+			}
+			text = dir[start:]
 		}
 		if has("b") && !has("nx") {
 			text = strings.TrimSuffix(text, "/")
@@ -260,6 +365,9 @@ func (c call) fileParts(args []string) (string, error) {
 		}
 	}
 
+	if has("w") {
+		text = strings.ReplaceAll(text, "/", `\`)
+	}
 	switch {
 	case has("q") && has("a"):
 		text = "'" + text + "'"

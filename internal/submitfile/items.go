@@ -26,14 +26,18 @@ var (
 	errTooManyItems = fmt.Errorf("the list has more than %d items", maxItems)
 
 	slicePattern = lazy.Regexp(`^\[\s*(-?\d{1,9})?\s*:\s*(-?\d{1,9})?\s*(?::\s*(-?\d{1,9})?\s*)?\]`)
+	tablePattern = lazy.Regexp(`^\w+(\s+\S|\()`)
 	// A pattern after matching may begin with a bracket too, but goes on without a space.
 	badSlicePattern = lazy.Regexp(`^\[[^\]]*\][\s(]`)
 )
 
-func (p *parser) items(q queueStatement) ([]item, error) {
+func (p *parser) items(q *queueStatement) ([]item, error) {
 	source, kind := q.source, anyEntry
 	if q.verb == "matching" {
 		kind, source = cutEntryKind(source)
+	}
+	if word, rest := cutName(source); q.verb == "from" && strings.EqualFold(word, "table") && tablePattern().MatchString(source) {
+		q.table, source = true, rest
 	}
 	bounds := slicePattern().FindStringSubmatch(source)
 	if bounds != nil {
@@ -66,10 +70,26 @@ func (p *parser) items(q queueStatement) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
+	if q.table && len(q.variables) == 0 && len(rows) > 0 {
+		if q.variables, err = columnNames(rows[0]); err != nil {
+			return nil, err
+		}
+		rows = rows[1:]
+	}
 	if len(rows) > maxItems {
 		return nil, errTooManyItems
 	}
 	return slice(rows, bounds)
+}
+
+func columnNames(header string) ([]string, error) {
+	names := strings.Split(header, ",")
+	for i := range names {
+		if names[i] = strings.TrimSpace(names[i]); !isName(names[i]) {
+			return nil, fmt.Errorf("a table's first row must name its columns, and %s is not a name", quote(names[i]))
+		}
+	}
+	return names, nil
 }
 
 // inlineRows reads a list in parentheses, of which first is what follows the opening one.
@@ -96,13 +116,19 @@ func (p *parser) inlineRows(first string) ([]string, error) {
 }
 
 func (p *parser) fileRows(name string, line int) ([]string, error) {
+	var text string
+	var err error
 	switch {
 	case strings.HasSuffix(name, "|"):
-		return nil, unsupported("items from a command", "write its output to a file and name that")
-	case name == "-":
-		return nil, unsupported("items from standard input", "write them to a file and name that")
+		return nil, unsupported("items from a command", "pipe its output to the submit command and write: from -")
+	case name != "-":
+		text, err = readFile(absolute(p.Dir, name))
+	case p.Stdin == nil:
+		err = errors.New("standard input is already taken")
+	default:
+		text, err = readAll(p.Stdin)
+		p.Stdin = nil
 	}
-	text, err := readItemFile(absolute(p.Dir, name))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read items from %s: %w", quote(name), err)
 	}
@@ -126,16 +152,20 @@ func (p *parser) fileRows(name string, line int) ([]string, error) {
 	return rows, nil
 }
 
-func readItemFile(name string) (string, error) {
-	var data []byte
+func readFile(name string) (text string, err error) {
 	f, err := os.Open(name)
 	if err == nil {
 		defer f.Close()
-		data, err = io.ReadAll(io.LimitReader(f, limits.RequestBytes+1))
+		text, err = readAll(f)
 	}
 	if e, ok := errors.AsType[*os.PathError](err); ok {
 		err = e.Err // the caller names the file as the user wrote it
 	}
+	return text, err
+}
+
+func readAll(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limits.RequestBytes+1))
 	if err != nil {
 		return "", err
 	}

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
+	"path"
+	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/internal/limits"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
@@ -25,14 +23,18 @@ type job struct {
 	launch *roostv1.Launch
 	hold   bool
 
-	source            *macro // of the keyword being applied
-	executable        string
-	executableInPlace bool
-	arguments         []string
+	source     *macro // of the keyword being applied
+	universe   string
+	executable string
+	arguments  []string
+	retrying   bool // a keyword has switched HTCondor's retries on
+	// gpuSubjects are the attributes, in lower case, that require_gpus itself names.
+	gpuSubjects []string
 }
 
 func (p *parser) buildJob() (*job, error) {
 	p.parallel = false
+	p.serial++
 	j := &job{
 		parser: p,
 		terms:  terms{cpus: 1},
@@ -42,6 +44,7 @@ func (p *parser) buildJob() (*job, error) {
 		if j.source = p.setting(i); j.source == nil {
 			continue
 		}
+		p.budget.renew()
 		value, err := p.value(j.source)
 		if err != nil {
 			return nil, err
@@ -49,22 +52,47 @@ func (p *parser) buildJob() (*job, error) {
 		if value == "" {
 			continue
 		}
+		if !k.forNode() {
+			j.warnIfForNode(j.source, value)
+		}
 		if err := k.apply(j, value); err != nil {
-			return nil, atLine(j.source.line, fmt.Errorf("%s: %w", j.source.shown(), err))
+			return nil, j.source.blame(err)
 		}
 	}
-	if j.executable == "" {
-		return nil, errors.New(`no executable is set; put "executable = PROGRAM" before the queue statement`)
-	}
-	j.launch.Command = append(append(make([]string, 0, 1+len(j.arguments)), j.executable), j.arguments...)
-	size := totalLength(j.launch.Command) + totalLength(j.launch.Env)
-	if size > limits.LaunchBytes {
-		return nil, fmt.Errorf("a job's arguments and environment may have at most %d MiB", limits.LaunchBytes>>20)
-	}
-	if err := p.budget.spendOnFile(size + stepCost*len(p.attributes)); err != nil {
+	if err := j.finishLaunch(); err != nil {
 		return nil, err
 	}
 	return j, j.setAttributes()
+}
+
+func (j *job) finishLaunch() error {
+	l := j.launch
+	switch {
+	case j.executable == "" && l.Image != "":
+		return unsupported("running an image's own entry point", "set executable")
+	case j.executable == "":
+		return errors.New(`no executable is set; put "executable = PROGRAM" before the queue statement`)
+	case l.Image == "" && (j.universe == "docker" || j.universe == "container"):
+		return fmt.Errorf("the %s universe needs %[1]s_image", j.universe)
+	}
+	l.Command = append(append(make([]string, 0, 1+len(j.arguments)), j.executable), j.arguments...)
+	l.StagingMode = cmp.Or(l.StagingMode, roostv1.StagingMode_STAGING_MODE_IF_NEEDED)
+	l.ExpandNode = slices.ContainsFunc(l.Command, namesNode) || slices.ContainsFunc(l.Env, namesNode) ||
+		namesNode(l.Stdin) || namesNode(l.Stdout) || namesNode(l.Stderr)
+	size := totalLength(l.Command) + totalLength(l.Env)
+	if size > limits.LaunchBytes {
+		return fmt.Errorf("a job's arguments and environment may have at most %d MiB", limits.LaunchBytes>>20)
+	}
+	return j.budget.spendOnFile(size + stepCost*len(j.attributes))
+}
+
+func namesNode(text string) bool { return strings.Contains(text, "$$(") }
+
+func (j *job) warnIfForNode(m *macro, value string) {
+	if namesNode(value) {
+		j.warnOnce("$$ "+m.key, m.line, m.shown()+": $$(...) is passed on as written; it is filled in only in "+
+			"executable, arguments, environment, input, output and error")
+	}
 }
 
 func totalLength(words []string) (n int) {
@@ -84,41 +112,70 @@ func (j *job) setAttributes() error {
 		if m.line == wholeFile {
 			continue // the variable of an earlier queue statement
 		}
+		j.budget.renew()
 		value, err := j.value(m)
 		if err != nil {
 			return err
 		}
-		if size += len(value); size > limits.LaunchBytes {
+		e, err := j.expressionOf(m, cmp.Or(value, "undefined"))
+		if err != nil {
+			if !strings.Contains(value, `"`) {
+				err = fmt.Errorf("%w; text needs double quotes", err)
+			}
+			return m.blame(err)
+		}
+		if size += len(e.stored); size > limits.LaunchBytes {
 			return atLine(m.line, fmt.Errorf("a job's attributes may have at most %d MiB", limits.LaunchBytes>>20))
 		}
-		j.launch.Attributes[m.name[len(attributePrefix):]] = cmp.Or(value, "undefined")
+		j.warnIfForNode(m, value)
+		j.launch.Attributes[m.name[len(attributePrefix):]] = e.stored
 	}
 	return nil
 }
 
-// cannotRun refuses a job that would run in the wrong surroundings. A dry run runs nothing.
-func (j *job) cannotRun(what, advice string) error {
-	err := unsupported(what, advice)
-	if !j.DryRun {
-		return err
-	}
-	j.warnOnce(j.source.key, j.source.line, j.source.shown()+": "+err.Error())
-	return nil
+// refuse is cannotRun for the keyword being applied.
+func (j *job) refuse(what, advice string) error {
+	return j.cannotRun(j.source.line, j.source.shown()+": ", what, advice)
+}
+
+// ignore warns that the keyword being applied has no effect.
+func (j *job) ignore(why string) {
+	j.warnOnce(j.source.key, j.source.line, j.source.shown()+" is ignored: "+why)
 }
 
 func (j *job) setUniverse(value string) error {
-	switch name := strings.ToLower(value); name {
-	case "vanilla":
+	switch j.universe = strings.ToLower(value); j.universe {
+	case "vanilla", "5", "container", "docker":
 		return nil
-	case "container", "docker", "grid", "java", "local", "parallel", "scheduler", "standard", "vm", "mpi", "globus":
-		j.parallel = name == "parallel"
-		return j.cannotRun("the "+name+" universe", "only vanilla jobs can be submitted")
+	case "parallel", "mpi":
+		j.parallel = true
+		return j.refuse("the "+j.universe+" universe", "run a vanilla job on several nodes with roost submit --nodes N")
+	case "grid", "java", "local", "scheduler", "standard", "vm", "globus":
+		return j.refuse("the "+j.universe+" universe", "only vanilla jobs can be submitted")
 	}
 	return fmt.Errorf("%s is not a universe; Roost runs vanilla jobs", quote(value))
 }
 
-func (j *job) setImage(string) error {
-	return j.cannotRun("container images", "start the container from the executable")
+func (j *job) setImage(value string) error {
+	image, err := j.text(value)
+	if err != nil || image == "" {
+		return err
+	}
+	if j.DryRun {
+		j.warnOnce("image", j.source.line, j.source.shown()+": a pool refuses this job, since this version of Roost runs no containers")
+	}
+	return setPath(&j.launch.Image, image)
+}
+
+func (j *job) setDockerImage(value string) error {
+	if j.launch.Image != "" {
+		return errors.New("the job already has a container_image")
+	}
+	err := j.setImage(value)
+	if j.launch.Image != "" && !strings.Contains(j.launch.Image, "://") {
+		j.launch.Image = "docker://" + j.launch.Image
+	}
+	return err
 }
 
 func setPath(field *string, value string) error {
@@ -133,17 +190,12 @@ func (j *job) setDir(value string) error {
 	return setPath(&j.launch.Dir, absolute(j.Dir, value))
 }
 
-func (j *job) setTransferExecutable(value string) error {
-	transfer, err := j.boolean(value)
-	j.executableInPlace = !transfer
-	return err
-}
-
 func (j *job) setExecutable(value string) error {
-	if j.executableInPlace { // HTCondor then looks for it where the job runs
-		return setPath(&j.executable, absolute(j.launch.Dir, value))
+	if !j.launch.Staging.GetExecutableInPlace() || path.IsAbs(value) {
+		return setPath(&j.executable, absolute(j.Dir, value))
 	}
-	return setPath(&j.executable, absolute(j.Dir, value))
+	// It is looked for where the job runs, which may be a scratch directory, and not in the PATH.
+	return setPath(&j.executable, "./"+strings.TrimPrefix(value, "./"))
 }
 
 func (j *job) setArguments(value string) (err error) {
@@ -161,6 +213,7 @@ func (j *job) setShell(value string) error {
 		j.warnOnce("shell", j.source.line, "shell takes the place of executable and arguments, which are ignored")
 	}
 	j.executable, j.arguments = "/bin/sh", []string{"-c", value}
+	j.staging().ExecutableInPlace = true
 	return checkLengths(j.arguments)
 }
 
@@ -178,90 +231,7 @@ func (j *job) setEnvironment(value string) error {
 	return err
 }
 
-func (j *job) setLog(value string) error {
-	if value != devNull {
-		j.warnOnce("log", j.source.line, "log: no event log is written; follow the jobs with roost q and roost wait")
-	}
-	return setPath(&j.launch.Log, value)
-}
-
-// isUndefined reports the one expression that needs no evaluator: it leaves the default.
-func isUndefined(value string) bool { return strings.EqualFold(value, "undefined") }
-
-func (j *job) setCount(field *uint32, value string, highest int64) error {
-	if isUndefined(value) {
-		return nil
-	}
-	n, err := j.integer(value, 0, highest)
-	*field = uint32(n)
-	return err
-}
-
-func (j *job) setSize(field *uint64, value string, unit float64) (err error) {
-	if !isUndefined(value) {
-		*field, err = j.size(value, unit)
-	}
-	return err
-}
-
-func (j *job) setCPUs(value string) error {
-	err := j.setCount(&j.terms.cpus, value, math.MaxInt32)
-	j.terms.cpus = max(j.terms.cpus, 1)
-	return err
-}
-
-func (j *job) setGPUs(value string) error { return j.setCount(&j.terms.gpus, value, math.MaxInt32) }
-func (j *job) setRetries(value string) error {
-	return j.setCount(&j.terms.retries, value, limits.Retries)
-}
-func (j *job) setMemory(value string) error { return j.setSize(&j.terms.memoryMiB, value, mib) }
-func (j *job) setDisk(value string) error   { return j.setSize(&j.terms.diskKiB, value, kib) }
-
-func (j *job) setName(value string) error {
-	if j.terms.name = unquote(value); len(j.terms.name) > limits.NameBytes {
-		return fmt.Errorf("the name is longer than %d bytes", limits.NameBytes)
-	}
-	return nil
-}
-
-func (j *job) setPriority(value string) error {
-	n, err := j.integer(value, math.MinInt32, math.MaxInt32)
-	j.terms.ownPriority = int32(n)
-	return err
-}
-
 func (j *job) setHold(value string) (err error) {
 	j.hold, err = j.boolean(value)
-	return err
-}
-
-func (j *job) setStopSignal(value string) error {
-	const highestSignal = 64
-	name := "SIG" + strings.TrimPrefix(strings.ToUpper(unquote(value)), "SIG")
-	n := int64(unix.SignalNum(name))
-	if n == 0 {
-		var err error
-		if n, err = j.integer(value, 1, highestSignal); err != nil {
-			return fmt.Errorf("%s is not a signal; give a name such as SIGINT, or a number", quote(value))
-		}
-	}
-	j.terms.stopSignal = uint32(n)
-	return nil
-}
-
-// limitTime keeps the shorter limit, since each keyword that sets one would end the job.
-func (j *job) limitTime(value string) error {
-	if isUndefined(value) {
-		return nil
-	}
-	seconds, err := j.integer(value, 1, int64(limits.Duration/time.Second))
-	if limit := time.Duration(seconds) * time.Second; j.terms.timeLimit == 0 || limit < j.terms.timeLimit {
-		j.terms.timeLimit = limit
-	}
-	return err
-}
-
-func (j *job) setNotBefore(value string) (err error) {
-	j.terms.notBefore, err = j.integer(value, 0, j.now.Add(limits.Duration).Unix())
 	return err
 }

@@ -14,10 +14,17 @@ type keyword struct {
 	apply func(j *job, value string) error
 }
 
-// keywords are applied to each job in this order.
+// forNode reports whether the pool fills in $$() in the keyword's value.
+func (k keyword) forNode() bool {
+	main, _, _ := strings.Cut(k.names, " ")
+	return slices.Contains([]string{"executable", "arguments", "shell", "environment", "input", "output", "error"}, main)
+}
+
+// keywords are applied to each job in this order, on which many of them depend.
 var keywords = []keyword{
 	{"universe", (*job).setUniverse},
-	{"container_image docker_image my.containerimage my.dockerimage my.singularityimage", (*job).setImage},
+	{"my.containerimage container_image containerimage my.singularityimage", (*job).setImage},
+	{"my.dockerimage docker_image dockerimage", (*job).setDockerImage},
 
 	{"initialdir initial_dir iwd", (*job).setDir},
 	{"transfer_executable transferexecutable", (*job).setTransferExecutable},
@@ -29,21 +36,66 @@ var keywords = []keyword{
 	{"input stdin", func(j *job, v string) error { return setPath(&j.launch.Stdin, v) }},
 	{"output stdout", func(j *job, v string) error { return setPath(&j.launch.Stdout, v) }},
 	{"error stderr", func(j *job, v string) error { return setPath(&j.launch.Stderr, v) }},
-	{"log userlog", (*job).setLog},
+	{"log userlog", func(j *job, v string) error { return setPath(&j.launch.Log, v) }},
 
-	{"my.requestcpus request_cpus requestcpus", (*job).setCPUs},
-	{"my.requestgpus request_gpus requestgpus", (*job).setGPUs},
-	{"my.requestmemory request_memory requestmemory", (*job).setMemory},
-	{"my.requestdisk request_disk requestdisk", (*job).setDisk},
+	{also("request_cpus"), (*job).setCPUs},
+	{also("request_gpus"), (*job).setGPUs},
+	{also("request_memory"), (*job).setMemory},
+	{also("request_disk"), (*job).setDisk},
+	{"my.requirements requirements", (*job).setRequirements},
+	{"my.rank rank preferences", (*job).setRank},
+	{also("require_gpus"), (*job).setRequireGPUs},
+	{"gpus_minimum_capability", boundGPUs("Capability", ">=", (*job).capability)},
+	{"gpus_maximum_capability", boundGPUs("Capability", "<=", (*job).capability)},
+	{"gpus_minimum_memory", boundGPUs("GlobalMemoryMb", ">=", (*job).gpuMemory)},
+	{"gpus_minimum_runtime cuda_version", boundGPUs("MaxSupportedVersion", ">=", (*job).cudaVersion)},
 
-	{"my.jobbatchname batch_name jobbatchname", (*job).setName},
+	{"my.jobbatchname batch_name jobbatchname", func(j *job, v string) error { return j.setLabel(&j.terms.name, v) }},
+	{"accounting_group accountinggroup my.acctgroup my.accountinggroup", func(j *job, v string) error { return j.setLabel(&j.terms.workspace, v) }},
 	{"my.jobprio priority prio", (*job).setPriority},
 	{"hold", (*job).setHold},
-	{"max_retries jobmaxretries", (*job).setRetries},
-	{"kill_sig killsig", (*job).setStopSignal},
-	{"my.allowedexecuteduration allowed_execute_duration allowedexecuteduration", (*job).limitTime},
+	{also("kill_sig"), (*job).setStopSignal},
+	{also("allowed_execute_duration"), (*job).limitTime},
+	{also("allowed_job_duration"), (*job).limitTime},
 	{"my.maxruntime", (*job).limitTime},
-	{"my.deferraltime deferral_time deferraltime", (*job).setNotBefore},
+
+	{also("deferral_time"), (*job).setNotBefore},
+	{also("cron_minute"), setCron(0)},
+	{also("cron_hour"), setCron(1)},
+	{also("cron_day_of_month"), setCron(2)},
+	{also("cron_month"), setCron(3)},
+	{also("cron_day_of_week"), setCron(4)},
+	{also("cron_window") + " " + also("deferral_window"), (*job).setStartWindow},
+
+	{"max_retries jobmaxretries", (*job).setRetries},
+	{"success_exit_code jobsuccessexitcode", (*job).setSuccessCode},
+	{"retry_until", (*job).setRetryUntil},
+	{"my.successcheckpointexitcode checkpoint_exit_code successcheckpointexitcode", (*job).setCheckpointCode},
+	{also("on_exit_remove"), (*job).setOnExitRemove},
+	{also("on_exit_hold"), trigger(func(t *triggers) *string { return &t.onExitHold })},
+	{also("on_exit_hold_reason"), trigger(func(t *triggers) *string { return &t.onExitHoldReason })},
+	{also("on_exit_hold_subcode"), trigger(func(t *triggers) *string { return &t.onExitHoldSubcode })},
+	{also("periodic_hold"), trigger(func(t *triggers) *string { return &t.periodicHold })},
+	{also("periodic_hold_reason"), trigger(func(t *triggers) *string { return &t.periodicHoldReason })},
+	{also("periodic_hold_subcode"), trigger(func(t *triggers) *string { return &t.periodicHoldSubcode })},
+	{also("periodic_release"), trigger(func(t *triggers) *string { return &t.periodicRelease })},
+	{also("periodic_remove"), trigger(func(t *triggers) *string { return &t.periodicRemove })},
+	{also("periodic_vacate"), trigger(func(t *triggers) *string { return &t.periodicVacate })},
+	{"my.leavejobinqueue leave_in_queue leavejobinqueue", trigger(func(t *triggers) *string { return &t.leaveInQueue })},
+
+	{also("should_transfer_files"), (*job).setShouldTransfer},
+	{also("when_to_transfer_output"), (*job).setWhenToTransfer},
+	{"my.transferinput transfer_input_files transferinputfiles", (*job).setInputs},
+	{"my.transferoutput transfer_output_files transferoutputfiles", (*job).setOutputs},
+	{also("transfer_output_remaps"), (*job).setRemaps},
+	{"my.transfercheckpoint transfer_checkpoint_files transfercheckpointfiles", (*job).setCheckpointFiles},
+	{also("preserve_relative_paths"), (*job).setPreservePaths},
+}
+
+// also gives the spellings of a keyword whose attribute is its name without the underscores.
+func also(name string) string {
+	joined := strings.ReplaceAll(name, "_", "")
+	return attributePrefix + joined + " " + name + " " + joined
 }
 
 // ignoredKeyword is a setting of HTCondor's that Roost does not act on.
@@ -58,50 +110,30 @@ type ignoredKeyword struct {
 	alreadySo string
 }
 
-const (
-	noTransfer   = "no file is copied; the job works in its own directory"
-	noMatching   = "the job may get any node and any GPU"
-	noExpression = "it is never evaluated"
-)
-
 var ignoredKeywords = []ignoredKeyword{
-	{"requirements", noMatching, "true"},
-	{"rank require_gpus gpus_minimum_capability gpus_maximum_capability gpus_minimum_memory " +
-		"gpus_minimum_runtime cuda_version", noMatching, ""},
-
-	{"should_transfer_files", noTransfer, "no if_needed"},
-	{"when_to_transfer_output", noTransfer, "on_exit"},
-	{"transfer_input_files transfer_output_files transfer_output_remaps transfer_checkpoint_files " +
-		"transfer_plugins transfer_input transfer_output transfer_error transfer_container output_destination " +
-		"output_directory checkpoint_destination preserve_relative_paths max_transfer_input_mb " +
-		"max_transfer_output_mb encrypt_input_files encrypt_output_files dont_encrypt_input_files " +
-		"dont_encrypt_output_files public_input_files", noTransfer, "false"},
+	{"output_destination output_directory checkpoint_destination", "files come back to initialdir", ""},
+	{"transfer_input transfer_output transfer_error", "the stream is the file on the submitting machine", "true"},
 	{"stream_input stream_output stream_error skip_filechecks copy_to_spool", "", "*"},
 
 	{"notification", "no mail is sent", "never"},
 	{"notify_user email_attributes", "no mail is sent", ""},
 
-	{"periodic_hold periodic_release periodic_remove periodic_vacate on_exit_hold leave_in_queue retry_until",
-		noExpression, "false"},
-	{"on_exit_remove", noExpression, "true"},
-	{"periodic_hold_reason periodic_hold_subcode on_exit_hold_reason on_exit_hold_subcode", noExpression, ""},
-
-	{"cron_minute cron_hour cron_day_of_month cron_month cron_day_of_week cron_prep_time cron_window",
-		"the job runs once, as soon as it can", ""},
+	{"accounting_group_user", "the job is charged to the user who submits it", ""},
 	{"machine_count", "the job runs on one node", "1"},
-	{"success_exit_code", "only status 0 counts as success", "0"},
 	{"noop_job", "the job runs", "false"},
+	{"max_idle max_materialize", "all the jobs are queued at once", ""},
+	{"retry_request_memory retry_request_memory_increase retry_request_memory_max", "request_memory never changes", ""},
 	{"nice_user want_graceful_removal run_as_owner load_profile log_xml encrypt_execute_directory " +
-		"want_io_proxy use_x509userproxy use_scitokens erase_output_and_error_on_restart", "", "false"},
-	{"accounting_group accounting_group_user allowed_job_duration checkpoint_exit_code concurrency_limits " +
-		"concurrency_limits_expr container_service_names container_target_dir core_size deferral_prep_time " +
-		"deferral_window description docker_network_type docker_pull_policy docker_override_entrypoint " +
-		"grid_resource hold_kill_sig image_size jar_files java_vm_args job_ad_information_attrs " +
-		"job_lease_duration job_machine_attrs job_machine_attrs_history_length job_max_vacate_time " +
-		"keep_claim_idle kill_sig_timeout manifest manifest_dir match_list_length max_idle " +
-		"max_job_retirement_time max_materialize next_job_start_delay noop_job_exit_code noop_job_exit_signal " +
-		"remote_initialdir remove_kill_sig retry_request_memory retry_request_memory_increase " +
-		"retry_request_memory_max scitokens_file stack_size submit_event_notes ulog_execute_attrs " +
+		"want_io_proxy use_x509userproxy use_scitokens erase_output_and_error_on_restart transfer_container", "", "false"},
+	{"concurrency_limits concurrency_limits_expr container_service_names container_target_dir core_size " +
+		"cron_prep_time deferral_prep_time description docker_network_type docker_pull_policy " +
+		"docker_override_entrypoint dont_encrypt_input_files dont_encrypt_output_files encrypt_input_files " +
+		"encrypt_output_files grid_resource hold_kill_sig image_size jar_files java_vm_args " +
+		"job_ad_information_attrs job_lease_duration job_machine_attrs job_machine_attrs_history_length " +
+		"job_max_vacate_time keep_claim_idle kill_sig_timeout manifest manifest_dir match_list_length " +
+		"max_job_retirement_time max_transfer_input_mb max_transfer_output_mb next_job_start_delay " +
+		"noop_job_exit_code noop_job_exit_signal public_input_files remote_initialdir remove_kill_sig " +
+		"scitokens_file stack_size submit_event_notes transfer_plugins ulog_execute_attrs " +
 		"use_oauth_services x509userproxy", "", ""},
 }
 
@@ -129,7 +161,10 @@ func init() {
 		k := &ignoredKeywords[i]
 		for name := range strings.FieldsSeq(k.names) {
 			joined := strings.ReplaceAll(name, "_", "")
-			ignoredByKey[name], ignoredByKey[joined], ignoredByKey[attributePrefix+joined] = k, k, k
+			ignoredByKey[name], ignoredByKey[joined] = k, k
+			if _, acts := spellingByKey[attributePrefix+joined]; !acts {
+				ignoredByKey[attributePrefix+joined] = k
+			}
 			keywordNames = append(keywordNames, name)
 		}
 	}

@@ -69,6 +69,19 @@ func (r *lineReader) join(text string) string {
 	}
 }
 
+// until returns the lines before the one that is end, as they are but for their indentation.
+func (r *lineReader) until(end string) (string, error) {
+	var lines []string
+	for r.rest != "" {
+		line := r.physical()
+		if line == end {
+			return strings.Join(lines, "\n"), nil
+		}
+		lines = append(lines, line)
+	}
+	return "", fmt.Errorf("the value is not closed: end it with the line %s", quote(end))
+}
+
 func (r *lineReader) physical() string {
 	var text string
 	text, r.rest, _ = strings.Cut(r.rest, "\n")

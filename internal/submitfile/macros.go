@@ -17,7 +17,16 @@ type macro struct {
 	line      int
 	used      bool
 	expanding bool
+
+	// What it last expanded to as a keyword or attribute, and for which job: $RANDOM_CHOICE() must not
+	// give a job's attribute one value and the request that names it another.
+	expanded     string
+	expandedFor  int
+	holdsCluster bool
+	parsed       *expression
 }
+
+func (m *macro) isAttribute() bool { return strings.HasPrefix(m.key, attributePrefix) }
 
 const attributePrefix = "my."
 
@@ -130,17 +139,16 @@ func scanned(s string, end int) int {
 
 // value expands a keyword or attribute for the current job.
 func (p *parser) value(m *macro) (string, error) {
-	p.budget.renew()
-	p.reads.cluster = false
-	value, err := p.expandMacro(m, 0)
-	if err != nil {
-		return "", err
+	if m.expandedFor != p.serial {
+		p.reads.cluster = false
+		value, err := p.expandMacro(m, 0)
+		if err != nil {
+			return "", err
+		}
+		m.expanded, m.expandedFor, m.holdsCluster = strings.TrimSpace(value), p.serial, p.reads.cluster
 	}
-	value = strings.TrimSpace(value)
-	if strings.Contains(value, "$$(") {
-		p.warnOnce("$$", m.line, "$$(...) is passed on as written: Roost does not fill in the node's attributes")
-	}
-	return value, nil
+	p.reads.cluster = m.holdsCluster
+	return m.expanded, p.budget.spend(len(m.expanded) / parseCost)
 }
 
 func (p *parser) expandMacro(m *macro, depth int) (string, error) {
@@ -242,8 +250,10 @@ func (p *parser) predefined(key string) (string, bool) {
 		}
 	case "dollar":
 		return "$", true
-	case "request_cpus":
+	case "request_cpus", "islinux":
 		return "1", true
+	case "iswindows", "ismacos":
+		return "0", true
 	case "submit_file":
 		return p.Name, true
 	case "submit_time":

@@ -3,59 +3,41 @@ package submitfile
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roost-sched/roost/internal/limits"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
-// terms is what a file can set of roostv1.Terms, in a form that can be a map key.
-type terms struct {
-	name                string
-	cpus, gpus          uint32
-	memoryMiB, diskKiB  uint64
-	ownPriority         int32
-	retries, stopSignal uint32
-	timeLimit           time.Duration
-	notBefore           int64 // Unix seconds
-}
-
-func (t terms) proto() *roostv1.Terms {
-	out := &roostv1.Terms{
-		Name: t.name, Cpus: t.cpus, Gpus: t.gpus, MemoryMib: t.memoryMiB, DiskKib: t.diskKiB,
-		OwnPriority: t.ownPriority, Retries: t.retries, StopSignal: t.stopSignal,
-	}
-	if t.timeLimit != 0 {
-		out.TimeLimit = durationpb.New(t.timeLimit)
-	}
-	if t.notBefore != 0 {
-		out.NotBefore = timestamppb.New(time.Unix(t.notBefore, 0))
-	}
-	return out
-}
+// mostShared bounds the different terms that are remembered so that later jobs can share them.
+const mostShared = 10_000
 
 // output collects the jobs.
 type output struct {
 	specs     []*roostv1.JobSpec
 	terms     map[terms]*roostv1.Terms
+	lastTerms terms
+	shared    *roostv1.Terms // what lastTerms became
 	jobs      int
 	bytes     int // of specs within an encoded request
 	lastQueue int // the line of the latest queue statement
+	applied   int // the last line that had run by then
 }
 
 // add appends count copies of j.
 func (o *output) add(j *job, count int) error {
 	o.jobs += count
-	shared := o.terms[j.terms]
-	if shared == nil {
-		shared = j.terms.proto()
-		o.terms[j.terms] = shared
+	if o.shared == nil || j.terms != o.lastTerms {
+		if o.lastTerms, o.shared = j.terms, o.terms[j.terms]; o.shared == nil {
+			o.shared = j.terms.proto()
+			if len(o.terms) < mostShared {
+				o.terms[j.terms] = o.shared
+			}
+		}
 	}
+	shared := o.shared
 	if len(o.specs) > 0 {
 		last := o.specs[len(o.specs)-1]
 		if last.Terms == shared && last.Hold == j.hold && sameLaunch(last.Launch, j.launch) {

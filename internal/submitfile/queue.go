@@ -16,19 +16,23 @@ type queueStatement struct {
 	variables []string
 	verb      string // empty for a plain count
 	source    string
+	table     bool // only commas separate an item's values
 }
 
 var errTooManyJobs = fmt.Errorf("a submission may have at most %s", units.Count(limits.JobsPerSubmission, "job"))
 
 func (p *parser) queue(text string, line int) error {
-	p.output.lastQueue = line
+	if err := p.runAppended(); err != nil {
+		return err
+	}
+	p.output.lastQueue, p.output.applied = line, p.lines.line
 	q, err := p.parseQueue(text, line)
 	if err != nil {
 		return fmt.Errorf("queue: %w", err)
 	}
 	items := []item{{}}
 	if q.verb != "" {
-		if items, err = p.items(q); err != nil {
+		if items, err = p.items(&q); err != nil {
 			return fmt.Errorf("queue: %w", err)
 		}
 	}
@@ -41,6 +45,9 @@ func (p *parser) queue(text string, line int) error {
 		return nil
 	}
 
+	if q.verb != "" && len(q.variables) == 0 {
+		q.variables = []string{"Item"}
+	}
 	variables := make([]*macro, len(q.variables))
 	for i, name := range q.variables {
 		m, err := p.define(name)
@@ -54,34 +61,34 @@ func (p *parser) queue(text string, line int) error {
 	}
 	defer func() { p.position.row, p.position.step = 0, 0 }()
 	for _, it := range items {
-		if err := p.queueItem(it, variables, q.count); err != nil {
+		if err := p.queueItem(it, variables, &q); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *parser) queueItem(it item, variables []*macro, count int) error {
+func (p *parser) queueItem(it item, variables []*macro, q *queueStatement) error {
 	if err := p.budget.spendOnFile(len(variables) * stepCost); err != nil {
 		return err
 	}
 	rest := it.text
 	for i, m := range variables {
 		if m.value = rest; i < len(variables)-1 {
-			m.value, rest = cutField(rest)
+			m.value, rest = cutField(rest, q.table)
 		}
 		p.noteMentions(m.value)
 		p.warnIfIgnored(m)
 	}
-	for step := 0; step < count; {
+	for step := 0; step < q.count; {
 		p.position = position{process: p.output.jobs, step: step, row: it.index}
 		p.reads = reads{}
 		j, err := p.buildJob()
 		if err != nil {
 			return err
 		}
-		// Expansion is deterministic, so a job that never read its number stands for all the rest.
-		alike := count - step
+		// A job that read neither its number nor a random one stands for all the rest.
+		alike := q.count - step
 		if p.reads.process {
 			alike = 1
 		}
@@ -93,8 +100,12 @@ func (p *parser) queueItem(it item, variables []*macro, count int) error {
 	return nil
 }
 
-// cutField splits an item's first value, which ends at a comma or blanks, from the others.
-func cutField(text string) (field, rest string) {
+// cutField splits an item's first value, which ends at a comma or, unless in a table, at blanks, from the others.
+func cutField(text string, table bool) (field, rest string) {
+	if table {
+		field, rest, _ = strings.Cut(text, ",")
+		return strings.TrimSpace(field), strings.TrimSpace(rest)
+	}
 	end := strings.IndexAny(text, ", \t")
 	if end < 0 {
 		return text, ""
@@ -114,8 +125,8 @@ func (p *parser) parseQueue(text string, line int) (queueStatement, error) {
 	if err != nil {
 		return q, err
 	}
-	if p.reads.cluster {
-		return q, errClusterArithmetic
+	if err := p.checkCluster(); err != nil {
+		return q, err
 	}
 
 	var count string
@@ -125,11 +136,9 @@ func (p *parser) parseQueue(text string, line int) (queueStatement, error) {
 		first := len(words)
 		for first > 0 && isName(words[first-1]) && (isLetter(words[first-1][0]) || words[first-1][0] == '_') {
 			first--
+			count = count[:strings.LastIndex(count, words[first])]
 		}
-		count, q.variables = strings.Join(words[:first], " "), words[first:]
-		if len(q.variables) == 0 {
-			q.variables = []string{"Item"}
-		}
+		count, q.variables = strings.TrimRight(count, ", \t"), words[first:]
 	}
 	if count = strings.TrimSpace(count); count == "" {
 		return q, nil
@@ -137,7 +146,13 @@ func (p *parser) parseQueue(text string, line int) (queueStatement, error) {
 	if x, ok := parseDecimal(count); ok && x > limits.JobsPerSubmission {
 		return q, errTooManyJobs
 	}
-	n, err := p.integer(count, 0, limits.JobsPerSubmission)
+	v, err := p.number(count)
+	if x, _ := v.AsReal(); err != nil {
+		return q, err
+	} else if x > limits.JobsPerSubmission {
+		return q, errTooManyJobs
+	}
+	n, err := wholeNumber(count, v, 0, limits.JobsPerSubmission)
 	q.count = int(n)
 	return q, err
 }

@@ -16,22 +16,27 @@ func TestQueueForms(t *testing.T) {
 		"b.in": "", "a.in": "", ".hidden.in": "", "d.in/x.in": "",
 	})
 	for text, want := range map[string]string{
-		"args = $(Process).$(Step)\nqueue 2\nn = 1\nQUEUE $(n)":        "0.0 / 1.1 / 2.0",
-		"args = $(Item)$(Row)$(ItemIndex)$(Step)\nqueue 2 in (a, b)":   "a000 / a001 / b110 / b111",
-		"args = $(x)\nqueue\u00a0x\u00a0in a\u00a0b":                   "a / b",
-		"args = $(x)\nqueue x in a b,c":                                "a / b / c",
-		"args = $(x)\nl = a b\nqueue x in($(l))":                       "a / b",
-		"args = $(x)\nqueue x in (a\n# no\nb c\n)":                     "a / b / c",
-		"args = $(x)$(Row)\nqueue x in [1::2] (a b c d)":               "b1 / d3",
-		"args = $(x)\nqueue x in [-2:-1] (a b c d)":                    "c",
-		"args = $(x)$(Row)\nx = old\nqueue x in (a b)\nqueue":          "a0 / b1 / old0",
-		"args = <$(x)><$(y)>\nqueue x,y from rows":                     "<1><2|3> / <4><,> / <5><>",
-		"args = $(x)\nqueue x from [2:] rows":                          "5",
-		"z = lazy\nqueue x arguments from (\n1 -a $(z)\n2 (b) $(x)\n)": "-a|lazy / (b)|2",
-		"args = $(Item)\nqueue matching *.in a.*":                      "a.in / b.in / d.in/",
-		"args = $(f)\nqueue f matching files [:1] ./*.in":              "./a.in",
-		"args = $(f)\nqueue f matching dirs *.in":                      "d.in/",
-		"args = $(f)\nqueue f matching [!a].in */*.in":                 "b.in / d.in/ / d.in/x.in",
+		"args = $(Process).$(Step)\nqueue 2\nn = 1\nQUEUE $(n)":             "0.0 / 1.1 / 2.0",
+		"args = $(Item)$(Row)$(ItemIndex)$(Step)\nqueue 2 in (a, b)":        "a000 / a001 / b110 / b111",
+		"args = $(x)\nqueue\u00a0x\u00a0in a\u00a0b":                        "a / b",
+		"args = $(x)\nqueue x in a b,c":                                     "a / b / c",
+		"args = $(x)\nl = a b\nqueue x in($(l))":                            "a / b",
+		"args = $(x)\nqueue x in (a\n# no\nb c\n)":                          "a / b / c",
+		"args = $(x)$(Row)\nqueue x in [1::2] (a b c d)":                    "b1 / d3",
+		"args = $(x)\nqueue x in [-2:-1] (a b c d)":                         "c",
+		"args = $(x)$(Row)\nx = old\nqueue x in (a b)\nqueue":               "a0 / b1 / old0",
+		"args = <$(x)><$(y)>\nqueue x,y from rows":                          "<1><2|3> / <4><,> / <5><>",
+		"args = $(x)\nn = 1\nqueue max({$(n), 2}) x in (a)":                 "a / a",
+		"args = $(Step)\nqueue 2*1+1":                                       "0 / 1 / 2",
+		"args = $(b) $(a)\nqueue from table (\na, b\n1 x, 2,3\n)":           "2,3|1|x",
+		"args = $(b)\nqueue a, b from TABLE [:1] rows":                      "2|3",
+		"args = $(x)\nif false\nqueue x in (\nelse\n)\nendif\nqueue x in a": "a",
+		"args = $(x)\nqueue x from [2:] rows":                               "5",
+		"z = lazy\nqueue x arguments from (\n1 -a $(z)\n2 (b) $(x)\n)":      "-a|lazy / (b)|2",
+		"args = $(Item)\nqueue matching *.in a.*":                           "a.in / b.in / d.in/",
+		"args = $(f)\nqueue f matching files [:1] ./*.in":                   "./a.in",
+		"args = $(f)\nqueue f matching dirs *.in":                           "d.in/",
+		"args = $(f)\nqueue f matching [!a].in */*.in":                      "b.in / d.in/ / d.in/x.in",
 	} {
 		if got := argumentLines(mustParse(t, "executable = run\n"+text, o)); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
@@ -42,7 +47,7 @@ func TestQueueForms(t *testing.T) {
 func TestEqualJobsCollapse(t *testing.T) {
 	for text, want := range map[string][]uint32{
 		"output = $(Cluster)\nqueue 1000000":            {1000000},
-		"rank = $(Process)\nqueue 1000000":              {1000000},
+		"description = $(Process)\nqueue 1000000":       {1000000},
 		"args = $(x)\nqueue 250000 x in (a a b a)":      {500000, 250000, 250000},
 		"args = $CHOICE(Process,a,a,b)\nqueue 3\n":      {2, 1},
 		"queue\nqueue 2\nhold = true\nqueue\nqueue 0\n": {3, 1},
@@ -93,6 +98,8 @@ func TestLimits(t *testing.T) {
 		{"doubling nothing", oneJob(chain("", "$(m%[1]d)$(m%[1]d)", 60)), "too many steps"},
 		{"doubling itself", "a = x\n" + strings.Repeat("a = $(a)$(a)\n", 60), "line 24: the value expands"},
 		{"open references", oneJob("args = " + strings.Repeat("$(", 100_000)), "line 2: the value takes too many steps"},
+		{"expression", oneJob("rank = " + strings.Repeat("(", 300)), "line 2: rank: cannot read"},
+		{"evaluation", oneJob("+a = a + a\nrequest_cpus = a"), "line 3: request_cpus: \"a\" is not a whole number"},
 		{"ifs", strings.Repeat("if 1\n", 200), "line 101: ifs are nested"},
 	} {
 		_, err := Parse([]byte(c.text), testOptions())

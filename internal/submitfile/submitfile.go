@@ -5,13 +5,15 @@
 // does not implement is an error that wraps [ErrUnsupported] or, if the job can run without
 // it, a warning. docs/submit-files.md describes the language.
 //
-// A new keyword is a row in keywords.go, a new $FUNCTION() a case in functions.go. Every place
-// where HTCondor evaluates a ClassAd expression goes through literals.go.
+// A new keyword is a row in keywords.go, a new $FUNCTION() a case in functions.go. Every
+// ClassAd expression goes through expressions.go.
 package submitfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -27,12 +29,18 @@ type Options struct {
 	Dir string
 	// Macros are NAME=VALUE from the command line. The file's own assignments win.
 	Macros []string
-	// Cluster is what $(Cluster) expands to: "1" for a dry run, else the placeholder that the
-	// negotiator replaces. It must hold no space, quote, dot, slash or semicolon.
+	// Append are lines that run before each queue statement, as with condor_submit -append, so they
+	// win over the file's assignments. One that is a queue statement is taken as Queue.
+	Append []string
+	// Queue is what follows the word queue, for a file that has no such statement: condor_submit -queue.
+	Queue string
+	// Stdin has the items of "queue from -". It may be nil.
+	Stdin io.Reader
+	// Cluster is what $(Cluster) expands to: "1" for a dry run, else a [NewPlaceholder].
 	Cluster string
 	// Environ is the submitter's environment, for $ENV() and getenv lists.
 	Environ []string
-	// DryRun makes an unsupported universe or a container image a warning instead of an error.
+	// DryRun makes a warning of what can be expanded but not run, such as an unsupported universe.
 	DryRun bool
 }
 
@@ -53,21 +61,30 @@ type parser struct {
 	macros   map[string]*macro // by key
 	branches []branch
 
+	stretches []stretch
+	// branchFloor is how many of the branches were opened outside the text that is running.
+	branchFloor                             int
+	insertions, insertionDepth, sourceBytes int
+	appending                               bool // the lines of Options.Append are running
+
 	// spellings holds, for each of keywords, its macros in the order of the keyword's names.
 	spellings  [][]*macro
 	attributes []*macro
 
 	position position
+	serial   int  // counts the jobs built
 	parallel bool // the job being built is of the parallel universe
 	reads    reads
 	budget   budget
 	lastEnv  environmentCache
-	output   output
-	warnings warnings
+	// cronLines are those already found to be valid.
+	cronLines map[string]bool
+	output    output
+	warnings  warnings
 }
 
-// Parse expands a submit file. It reads the files and directories that queue statements name,
-// and checks no other path.
+// Parse expands a submit file. It reads the files and directories that include and queue
+// statements name, checks no other path, and runs no command.
 func Parse(text []byte, o Options) (*Result, error) {
 	p := &parser{
 		Options:   o,
@@ -76,6 +93,8 @@ func Parse(text []byte, o Options) (*Result, error) {
 		spellings: make([][]*macro, len(keywords)),
 		output:    output{terms: map[terms]*roostv1.Terms{}},
 		warnings:  newWarnings(),
+		stretches: []stretch{{first: 1, name: printable(cmp.Or(o.Name, "submit file"))}},
+		cronLines: map[string]bool{},
 	}
 	if err := p.run(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", p.place(lineOf(err)), err)
@@ -91,7 +110,7 @@ func (p *parser) run(text []byte) error {
 	if err != nil {
 		return err
 	}
-	p.lines = lineReader{rest: source}
+	p.lines, p.sourceBytes = lineReader{rest: source}, len(source)
 
 	for _, arg := range p.Macros {
 		name, value, ok := cutAssignment(strings.TrimSpace(arg))
@@ -102,6 +121,62 @@ func (p *parser) run(text []byte) error {
 			return atLine(commandLine, err)
 		}
 	}
+	queue := p.takeQueueOption()
+	if err := p.runLines(); err != nil {
+		return err
+	}
+	if queue != "" {
+		if p.output.lastQueue != 0 {
+			return atLine(p.output.lastQueue, errors.New("the command line has a queue statement too; remove one of them"))
+		}
+		if err := p.insert(p.commandLine(), queue); err != nil {
+			return err
+		}
+	}
+
+	switch {
+	case p.output.lastQueue == 0:
+		return errors.New(`there is no queue statement, so no job; end the file with the line "queue"`)
+	case p.output.jobs == 0:
+		return atLine(p.output.lastQueue, errors.New("no job is queued: the count is 0 or there are no items"))
+	}
+	return nil
+}
+
+// takeQueueOption returns the command line's queue statement, if it has one, and removes it from Append.
+func (p *parser) takeQueueOption() (statement string) {
+	if p.Queue != "" {
+		statement = "queue " + p.Queue
+	}
+	lines := p.Append
+	p.Append = nil
+	for _, line := range lines {
+		if word, rest := cutName(strings.TrimSpace(line)); strings.EqualFold(word, "queue") && !strings.HasPrefix(rest, "=") {
+			statement += "\n" + line
+		} else {
+			p.Append = append(p.Append, line)
+		}
+	}
+	return statement
+}
+
+func (p *parser) commandLine() stretch { return stretch{name: p.place(commandLine), unnumbered: true} }
+
+func (p *parser) runAppended() error {
+	if len(p.Append) == 0 || p.appending {
+		return nil
+	}
+	text := strings.Join(p.Append, "\n")
+	if err := p.budget.spendOnFile(parseCost * len(text)); err != nil {
+		return err
+	}
+	p.appending = true
+	defer func() { p.appending = false }()
+	return p.insert(p.commandLine(), text)
+}
+
+// runLines executes what is left of the present text.
+func (p *parser) runLines() error {
 	for {
 		statement, line, ok := p.lines.next()
 		if !ok {
@@ -111,25 +186,27 @@ func (p *parser) run(text []byte) error {
 			return atLine(line, err)
 		}
 	}
-
-	switch {
-	case len(p.branches) > 0:
+	if len(p.branches) > p.branchFloor {
 		return atLine(p.branches[len(p.branches)-1].line, errors.New("this if has no endif"))
-	case p.output.lastQueue == 0:
-		return errors.New(`there is no queue statement, so no job; end the file with the line "queue"`)
-	case p.output.jobs == 0:
-		return atLine(p.output.lastQueue, errors.New("no job is queued: the count is 0 or there are no items"))
 	}
 	return nil
 }
 
 func (p *parser) execute(statement string, line int) error {
 	p.budget.renew()
-	if name, value, ok := cutAssignment(statement); ok {
-		if p.skipping() {
-			p.noteMentions(value)
-			return nil
+	name, value, ok := cutAssignment(statement)
+	if head, tag, found := strings.Cut(statement, "@="); !ok && found {
+		if name, _, ok = cutAssignment(head + "="); ok {
+			var err error
+			if value, err = p.lines.until("@" + strings.TrimSpace(tag)); err != nil {
+				return err
+			}
 		}
+	}
+	if ok && p.skipping() {
+		p.noteMentions(value)
+		return nil
+	} else if ok {
 		return p.assign(name, value, line)
 	}
 
@@ -138,14 +215,24 @@ func (p *parser) execute(statement string, line int) error {
 	switch word = strings.ToLower(word); {
 	case word == "if", word == "elif", word == "else", word == "endif":
 		return p.conditional(word, rest, line)
+	case p.skipping() && word == "queue" && strings.HasSuffix(rest, "("):
+		_, err := p.inlineRows("")
+		return err
 	case p.skipping():
 		return nil
 	case word == "queue":
 		return p.queue(rest, line)
-	case word == "include", word == "use", word == "error" && strings.HasPrefix(rest, ":"), word == "warning":
-		return unsupported("the "+word+" statement", "")
-	case strings.HasPrefix(rest, "@="):
-		return unsupported("values of several lines written with @=", `end each line with \ instead`)
+	case word == "include":
+		return p.include(rest, line)
+	case word == "use":
+		return p.use(rest, line)
+	case (word == "error" || word == "warning") && strings.HasPrefix(rest, ":"):
+		_, message, err := p.directive(word, rest, line)
+		if err == nil && word == "error" {
+			return fmt.Errorf("the file reports an error: %s", printable(message))
+		}
+		p.warnOnce(fmt.Sprint("warning ", line), line, printable(message))
+		return err
 	}
 	return fmt.Errorf("%s is neither NAME = VALUE nor a queue statement", quote(statement))
 }

@@ -39,7 +39,7 @@ func (p *parser) warnOnce(topic string, line int, text string) {
 
 // shown is a macro's name as users write it.
 func (m *macro) shown() string {
-	if strings.HasPrefix(m.key, attributePrefix) {
+	if m.isAttribute() {
 		return "+" + m.name[len(attributePrefix):]
 	}
 	return m.name
@@ -89,7 +89,7 @@ func (p *parser) noteMentions(text string) {
 func (p *parser) report() []string {
 	var idle []*macro
 	for _, m := range p.macros {
-		if m.line > p.output.lastQueue || !m.used && m.value != "" && !p.warnings.mentioned[m.key] && ignoredByKey[m.key] == nil {
+		if m.line > p.output.applied || !m.used && m.value != "" && !p.warnings.mentioned[m.key] && ignoredByKey[m.key] == nil {
 			idle = append(idle, m)
 		}
 	}
@@ -112,7 +112,7 @@ func (p *parser) report() []string {
 }
 
 func (p *parser) whyIdle(m *macro) string {
-	if m.line > p.output.lastQueue {
+	if m.line > p.output.applied {
 		return m.shown() + " is set after the last queue statement, so it applies to no job"
 	}
 	if s, ok := spellingByKey[m.key]; ok {

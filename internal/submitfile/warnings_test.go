@@ -9,26 +9,32 @@ import (
 
 func TestWarnings(t *testing.T) {
 	o := testOptions()
-	o.DryRun = true
+	o.DryRun, o.Cluster = true, "1"
 	for lines, want := range map[string][]string{
 		"should_transfer_files = NO\nnotification = Never\nstream_output = true\nrequirements =\n+Site = 1": nil,
 		"a = 1\nb = 2\nif defined b\nendif\nif false\nargs = $(a)\nendif\noutput = $(optional)":             nil,
 
-		"os = 9\nRequirements = Os == $(os)\nqueue 2\nrequirements = x": {"line 3: Requirements is ignored"},
-		"PeriodicHold = x\nshould_transfer_files = YES":                 {"line 2: PeriodicHold is ignored", "line 3: should_transfer_files is ignored"},
-		"queue transfer_input_files in (a b)":                           {"line 2: transfer_input_files is ignored"},
-		"request_gpu = 1\nlog = $(Process)\nqueue 3":                    {"did you mean request_gpus?", "line 3: log: no event log"},
-		"colour = red":                      {"line 2: colour is not a keyword"},
-		"request_cpus = 1\nRequestCpus = 2": {"line 3: RequestCpus is overridden by request_cpus"},
-		"output = $(Prcess)":                {"line 2: $(Prcess) is not defined and expands to nothing; did you mean $(process)?"},
-		"output = $ENV(NONE)":               {"line 2: $ENV(NONE) is not set"},
-		"output = $$(Name)":                 {"line 2: $$(...) is passed on as written"},
-		"args = a\u00a0b":                   {"line 2: args holds a no-break space"},
-		"queue 0":                           {"line 2: this queue statement makes no job"},
-		"universe = docker\ndocker_image = a": {
-			"line 2: universe: this version of Roost does not support the docker universe",
-			"line 3: docker_image: this version of Roost does not support container images",
-		},
+		"os = 9\nImage_Size = $(os)\nqueue 2\nimage_size = 1":      {"line 3: Image_Size is ignored"},
+		"NotifyUser = x\nnotification = always":                    {"line 2: NotifyUser is ignored", "line 3: notification is ignored"},
+		"queue x509userproxy in (a b)":                             {"line 2: x509userproxy is ignored"},
+		"request_gpu = 1\nlog = $(Process)\nqueue 3":               {"did you mean request_gpus?"},
+		"require_gpus = x":                                         {"line 2: require_gpus is ignored: the job asks for no GPU"},
+		"request_memory = MemoryUsage ?: 5":                        {"line 2: request_memory is computed once, at submission, as 5; it does not follow MemoryUsage"},
+		"rank = flor(1)":                                           {`line 2: rank: there is no function "flor"`},
+		`requirements = regexp("^(?!a)", Name)`:                    {"look-around"},
+		"should_transfer_files = NO\ntransfer_output_remaps = a=b": {"line 3: transfer_output_remaps is ignored"},
+		`+MaxRuntime = "1h"`:                                       {"line 2: +MaxRuntime is ignored"},
+		"warning : mind $(Step)":                                   {"line 2: mind 0"},
+		"output = $INT(Cluster,%03d)":                              {"does not support computing with $(Cluster)"},
+		"colour = red":                                             {"line 2: colour is not a keyword"},
+		"request_cpus = 1\nRequestCpus = 2":                        {"line 3: RequestCpus is overridden by request_cpus"},
+		"output = $(Prcess)":                                       {"line 2: $(Prcess) is not defined and expands to nothing; did you mean $(process)?"},
+		"output = $ENV(NONE)":                                      {"line 2: $ENV(NONE) is not set"},
+		"log = $$(Name)":                                           {"line 2: log: $$(...) is passed on as written"},
+		"args = a\u00a0b":                                          {"line 2: args holds a no-break space"},
+		"queue 0":                                                  {"line 2: this queue statement makes no job"},
+		"universe = local":                                         {"line 2: universe: this version of Roost does not support the local universe"},
+		"docker_image = a":                                         {"line 2: docker_image: a pool refuses this job"},
 	} {
 		got := mustParse(t, oneJob(lines), o).Warnings
 		matches := len(got) == len(want)
@@ -59,13 +65,13 @@ func TestWarningsAreCapped(t *testing.T) {
 	}
 }
 
-func TestTheManualListsEveryKeywordThatActs(t *testing.T) {
+func TestTheManualListsEveryKeyword(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/submit-files.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range keywordNames {
-		if ignoredByKey[name] == nil && !strings.Contains(string(manual), "`"+name+"`") {
+		if !strings.Contains(string(manual), "`"+name+"`") {
 			t.Errorf("docs/submit-files.md does not mention %s", name)
 		}
 	}

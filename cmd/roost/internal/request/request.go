@@ -3,7 +3,6 @@
 package request
 
 import (
-	"crypto/rand"
 	"fmt"
 	"os"
 	"slices"
@@ -25,7 +24,7 @@ func FromFile(data []byte, o submitfile.Options) (req *roostv1.SubmitRequest, wa
 	}
 	req, o.Cluster, o.Environ = &roostv1.SubmitRequest{}, fmt.Sprint(DryRunCluster), environment()
 	if !o.DryRun {
-		o.Cluster = rand.Text()
+		o.Cluster = submitfile.NewPlaceholder()
 		req.ClusterPlaceholder = o.Cluster
 	}
 	parsed, err := submitfile.Parse(data, o)
