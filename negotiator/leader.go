@@ -38,7 +38,7 @@ type term struct {
 	// regrouping is held while the Raft group changes, and is taken before deciding.
 	regrouping  sync.Mutex
 	unreachable sync.Map // by negotiator
-	// offers holds an *offer by member, and passages the latest *passage by attempt.
+	// offers holds an *offer by member, and passages the latest *passage by passageKey.
 	offers, passages sync.Map
 
 	mu      sync.RWMutex
@@ -197,7 +197,7 @@ func (t *term) commitResults() error {
 	done := map[string][]uint64{}
 	for _, r := range reports {
 		done[r.Node] = append(done[r.Node], r.Result.Attempt)
-		t.passages.Delete(r.Result.Attempt)
+		t.passages.Delete(passageKey{r.Result.Attempt, r.Node})
 	}
 	for node, attempts := range done {
 		if l := t.link(node); l != nil && err != nil {

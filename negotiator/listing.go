@@ -51,6 +51,8 @@ func (u *users) ListJobs(req *roostv1.ListJobsRequest, stream roostv1.RoostServi
 	for _, ref := range refs {
 		err := l.each(ref, func(sub *state.Submission, b *logv1.Block) error {
 			for job := range viewer.Jobs(sub, b) {
+				job.Spool = sub.Spool.GetMember()
+				u.leading.Load().showTransfer(job, b, viewer.Trusted(sub))
 				batch.Jobs, size = append(batch.Jobs, job), size+proto.Size(job.Launch)
 				if len(batch.Jobs) == jobsPerMessage || size > bytesPerMessage {
 					if err := stream.Send(batch); err != nil {

@@ -112,6 +112,7 @@ func Open(c Config) (*Negotiator, error) {
 	transferv1.RegisterTransferServiceServer(n.server, &carrier{Negotiator: n})
 	transferv1.RegisterHomeServiceServer(n.server, &homes{Negotiator: n})
 	joblogv1.RegisterJobLogServiceServer(n.server, &jobLogs{Negotiator: n})
+	transferv1.RegisterSpoolServiceServer(n.server, &spools{Negotiator: n})
 	n.workers.Go(func() { n.followLeadership(ctx) })
 	n.workers.Go(func() { n.writeHistory(ctx) })
 	n.workers.Go(func() { n.compact(ctx) })

@@ -70,7 +70,7 @@ func startOrder(s *state.State, sub *state.Submission, b *logv1.Block, rank stat
 			return !slices.Contains(rank.GPUs, gpu.Uuid)
 		}),
 	}
-	stage(start, sub, b, rank)
+	stage(start, s, sub, b, rank)
 	// Inside a reservation the time is the owner's own, and the session is meant to be there for them.
 	if sub.Class == roostv1.JobClass_JOB_CLASS_INTERACTIVE && a.Reservation == 0 {
 		start.UnattachedTimeout = durationpb.New(s.Policy().Interactive.MaxUnattached)

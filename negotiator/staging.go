@@ -1,7 +1,15 @@
 package negotiator
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/staging"
+	"github.com/roost-sched/roost/negotiator/report"
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
@@ -12,18 +20,41 @@ import (
 func filesOf(sub *state.Submission, b *logv1.Block, rank state.Rank, l *roostv1.Launch) staging.Attempt {
 	return staging.Attempt{
 		Job: state.JobID(b).String(), Number: b.Status.Attempts, Rank: rank.Number, Terms: b.Terms, Launch: l,
-		AtHome: rank.Node == sub.Origin,
+		AtHome: rank.Node == sub.Origin, Spooled: sub.Spool != nil,
 	}
 }
 
 // stage fits an order to start to a job that has a staging mode.
-func stage(start *nodev1.Start, sub *state.Submission, b *logv1.Block, rank state.Rank) {
+func stage(start *nodev1.Start, s *state.State, sub *state.Submission, b *logv1.Block, rank state.Rank) {
 	if start.Launch.StagingMode == roostv1.StagingMode_STAGING_MODE_UNSPECIFIED {
 		return
 	}
+	job := report.NewViewer(s, &roostv1.Caller{Name: sub.Owner}, now(), nil).Job(sub, b)
+	job.Launch = start.Launch
+	start.JobAd = adText(ads.Job(job))
+	start.MachineAd = adText(ads.Node(&roostv1.Node{State: roostv1.NodeState_NODE_STATE_READY, Machine: slot(s.Node(rank.Node).Machine, b.Terms, start.Gpus)}))
 	files := filesOf(sub, b, rank, start.Launch)
 	start.JoinedOutput = files.Joined()
 	files.ForNode()
+}
+
+// slot is the part of a machine that a job was given, which is what HTCondor's jobs read in their machine ad.
+func slot(m *roostv1.Machine, t *roostv1.Terms, gpus []*roostv1.Gpu) *roostv1.Machine {
+	part := proto.CloneOf(m)
+	part.Cpus, part.MemoryMib, part.Gpus = max(t.Cpus, 1), cmp.Or(t.MemoryMib, m.MemoryMib), gpus
+	return part
+}
+
+// adText leaves out what is too long for a file that is meant for grep, such as a large environment.
+func adText(ad ads.Listed) string {
+	const longest = 64 << 10
+	var text strings.Builder
+	for name, value := range ad.All() {
+		if line := fmt.Sprintln(name, "=", value); len(line) <= longest {
+			text.WriteString(line)
+		}
+	}
+	return text.String()
 }
 
 func ending(b *logv1.Block, r *nodev1.Result) staging.Ending {
@@ -72,7 +103,7 @@ func keepsOutput(s *state.State, sub *state.Submission, b *logv1.Block) bool {
 	case roostv1.StagingMode_STAGING_MODE_ALWAYS:
 		return node != sub.Origin
 	case roostv1.StagingMode_STAGING_MODE_IF_NEEDED:
-		return s.Domain(node) != s.Domain(sub.Origin)
+		return sub.Origin != "" && s.Domain(node) != s.Domain(sub.Origin)
 	default:
 		return false
 	}

@@ -1,26 +1,19 @@
 package negotiator
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"sync/atomic"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/staging"
-	"github.com/roost-sched/roost/internal/streams"
-	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 )
-
-// underWay is more than a sender gets through before a receiver's refusal reaches it.
-const underWay = 8 * limits.StreamWindow
 
 var errUnwanted = status.Error(codes.NotFound, "the attempt's files are no longer wanted")
 
@@ -28,17 +21,6 @@ var errUnwanted = status.Error(codes.NotFound, "the attempt's files are no longe
 type carrier struct {
 	transferv1.UnimplementedTransferServiceServer
 	*Negotiator
-}
-
-// passage is one try at moving an attempt's files, as far as the frames tell.
-type passage struct {
-	outputs     bool
-	end         context.CancelCauseFunc
-	sent, total atomic.Int64
-	done        atomic.Bool
-	// fault is why this try failed. Until it is well under way it is earlier, that of the try before.
-	fault   atomic.Pointer[transferv1.Fault]
-	earlier *transferv1.Fault
 }
 
 // Transfer joins a node's stream to one from the job's home, for as long as the node holds the attempt.
@@ -68,8 +50,8 @@ func (c *carrier) Transfer(node transferv1.TransferService_TransferServer) error
 			}
 		}
 	}()
-	p := &passage{outputs: first.Outputs, end: end}
-	if found, ok := t.passages.Swap(first.Attempt, p); ok {
+	p := newPassage(first.Outputs, end)
+	if found, ok := t.passages.Swap(passageKey{first.Attempt, who.Name}, p); ok {
 		old := found.(*passage)
 		if old.end(errors.New("the node has tried again")); old.outputs == p.outputs {
 			p.earlier = old.fault.Load()
@@ -90,10 +72,10 @@ func (c *carrier) Transfer(node transferv1.TransferService_TransferServer) error
 		if err := node.Send(&transferv1.TransferResponse{Plan: order.Plan}); err != nil {
 			return err
 		}
-		if p.join(node, schedd) != nil {
-			return fmt.Errorf("the connection to %s, where it was submitted, broke", home)
-		}
-		return nil
+		return t.join(ctx, p, home, schedd, frames{
+			send: func(f *transferv1.Frame) error { return node.Send(&transferv1.TransferResponse{Frame: f}) },
+			recv: func() (*transferv1.Frame, error) { m, err := node.Recv(); return m.GetFrame(), err },
+		})
 	})
 	if err == nil || errors.Is(err, errUnwanted) {
 		return err
@@ -118,68 +100,11 @@ func (t *term) transferOrder(who member, req *transferv1.TransferRequest) (order
 		}
 		sub := s.Submission(b.Cluster)
 		files := filesOf(sub, b, rank, sub.ResolveRank(b, rank.Number))
-		order = &transferv1.OfferResponse{Owner: sub.Owner, Dir: files.Launch.Dir, Plan: files.Inputs()}
+		order = &transferv1.OfferResponse{Owner: sub.Owner, Dir: files.Launch.Dir, Spool: sub.Spool.GetId(), Plan: files.Inputs()}
 		if req.Outputs {
 			order.Plan = files.Outputs(ending(b, req.Result))
 		}
-		home, changed = sub.Origin, t.watch(b.Cluster)
+		home, changed = cmp.Or(sub.Origin, sub.Spool.GetMember()), t.watch(b.Cluster)
 	})
 	return order, home, changed
-}
-
-// join passes frames both ways until either end has had its say.
-func (p *passage) join(node transferv1.TransferService_TransferServer, schedd transferv1.HomeService_ServeServer) error {
-	ended := make(chan error, 2)
-	go func() {
-		ended <- streams.Copy(func(m *transferv1.TransferRequest) error {
-			return schedd.Send(&transferv1.ServeResponse{Frame: p.note(m.Frame, !p.outputs)})
-		}, node.Recv)
-	}()
-	go func() {
-		ended <- streams.Copy(func(m *transferv1.ServeRequest) error {
-			return node.Send(&transferv1.TransferResponse{Frame: p.note(m.Frame, p.outputs)})
-		}, schedd.Recv)
-	}()
-	return <-ended
-}
-
-func (p *passage) note(f *transferv1.Frame, fromReceiver bool) *transferv1.Frame {
-	switch {
-	case f.GetFault() != nil:
-		p.fault.Store(f.GetFault())
-	case f.GetDone() && fromReceiver:
-		p.done.Store(true)
-	case f.GetData() != nil:
-		p.sent.Store(f.GetData().Sent)
-		p.total.Store(f.GetData().Total)
-		if f.GetData().Sent > underWay {
-			p.fault.CompareAndSwap(p.earlier, nil)
-		}
-	}
-	return f
-}
-
-// whyTransferring is a sentence to add about an attempt whose files are on their way, or "". t may be nil.
-func (t *term) whyTransferring(attempt uint64, private bool) string {
-	if t == nil {
-		return ""
-	}
-	found, _ := t.passages.Load(attempt)
-	p, _ := found.(*passage)
-	if p == nil || p.done.Load() {
-		return ""
-	}
-	moving, waiting := " Its inputs are being copied to the node", " It waits for its inputs"
-	if p.outputs {
-		moving, waiting = " Its outputs are being copied back", " Its outputs wait on the node"
-	}
-	switch fault := p.fault.Load(); {
-	case fault == nil:
-		size := func(bytes int64) string { return units.FormatMiB(uint64(bytes) >> 20) }
-		return fmt.Sprintf("%s: %s of %s.", moving, size(p.sent.Load()), size(p.total.Load()))
-	case private:
-		return fmt.Sprintf("%s: %s. Roost keeps trying; `roost rm` gives up.", waiting, fault.Detail)
-	default:
-		return fmt.Sprintf("%s: %s.", waiting, fault.Cause)
-	}
 }

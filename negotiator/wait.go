@@ -90,7 +90,7 @@ func (u *users) ExplainJob(ctx context.Context, req *roostv1.ExplainJobRequest) 
 		if blocks := sub.Select(req.Job); len(blocks) > 0 {
 			reply = report.Why(s, caller, now(), u.starter, sub, blocks)
 			if a := sub.Block(reply.Job.GetProc()).Status.Attempt; a != nil {
-				reply.Reason += u.leading.Load().whyTransferring(a.Id, sub.Owner == caller.Name || decide.Admin(s, caller))
+				reply.Reason += u.leading.Load().whyTransferring(a, sub.Owner == caller.Name || decide.Admin(s, caller))
 			}
 		} else {
 			v = u.newView(s, []*roostv1.JobRef{req.Job})

@@ -6,8 +6,6 @@ import (
 	"os"
 	"time"
 
-	"google.golang.org/grpc"
-
 	"github.com/roost-sched/roost/internal/asuser"
 	"github.com/roost-sched/roost/internal/transfer"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
@@ -15,15 +13,17 @@ import (
 
 const offerAgainAfter = 100 * time.Millisecond
 
-// home serves the files of the jobs that were submitted on this member's own socket.
+// home serves the files of the jobs that were submitted on this member's own socket, and its spools.
 type home struct {
 	leader transferv1.HomeServiceClient
 	turns  transfer.Turns
+	spools spoolArea
 }
 
 // offerFiles takes the leader's orders until ctx ends. The leader tells users when it cannot give any.
-func offerFiles(ctx context.Context, conn grpc.ClientConnInterface) {
-	h := &home{leader: transferv1.NewHomeServiceClient(conn)}
+func offerFiles(ctx context.Context, c Config) {
+	h := &home{leader: transferv1.NewHomeServiceClient(c.Negotiator), spools: spoolArea{dir: c.SpoolDir, log: c.Log, due: make(chan struct{}, 1)}}
+	go h.spools.sweep(ctx, h.leader)
 	for {
 		orders, err := h.leader.Offer(ctx, &transferv1.OfferRequest{})
 		for err == nil {
@@ -51,14 +51,16 @@ func (h *home) serve(ctx context.Context, order *transferv1.OfferResponse) {
 		Send: func(f *transferv1.Frame) error { return call.Send(&transferv1.ServeRequest{Frame: f}) },
 		Recv: func() (*transferv1.Frame, error) { m, err := call.Recv(); return m.GetFrame(), err },
 	}
-	stream.Report(h.turns.Take(order.Plan.GetJob(), func() error { return serveAsOwner(stream, order) }))
+	if order.Plan != nil {
+		stream.Report(h.turns.Take(order.Plan.GetJob(), func() error { return h.serveAsOwner(stream, order) }))
+	}
 	// Cancelling before the call has ended could discard the last frame.
 	for err := call.CloseSend(); err == nil; {
 		_, err = call.Recv()
 	}
 }
 
-func serveAsOwner(stream transfer.Stream, order *transferv1.OfferResponse) error {
+func (h *home) serveAsOwner(stream transfer.Stream, order *transferv1.OfferResponse) error {
 	owner, err := asuser.Lookup(order.Owner)
 	if errors.Is(err, asuser.ErrUnknown) || errors.Is(err, asuser.ErrNotRoot) {
 		return transfer.NewFault("the submitting machine cannot act for the owner", order.Owner, errors.New("they have no account there, or its daemon is not root's"))
@@ -66,6 +68,9 @@ func serveAsOwner(stream transfer.Stream, order *transferv1.OfferResponse) error
 		fault := transfer.NewFault("the submitting machine could not look up the owner", order.Owner, err)
 		fault.Passing = true
 		return fault
+	}
+	if order.Spool != "" {
+		return h.spools.serve(stream, order, owner)
 	}
 	entered := false
 	err = owner.Within(order.Dir, func(root *os.Root) error {

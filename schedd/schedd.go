@@ -21,6 +21,7 @@ import (
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/pki"
 	"github.com/roost-sched/roost/internal/port"
+	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 	"github.com/roost-sched/roost/schedd/internal/hooks"
 )
@@ -36,6 +37,8 @@ type Config struct {
 	Negotiator grpc.ClientConnInterface
 	// HooksDir holds what the policy's hooks name.
 	HooksDir string
+	// SpoolDir holds the files of submissions that came with a token. Their owners must be able to reach it.
+	SpoolDir string
 	// RunsHooks reports whether this is the one schedd that sends events to hooks just now.
 	RunsHooks func() bool
 	// Credentials check tokens.
@@ -56,6 +59,7 @@ func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: time.Minute}))...)
 	roostv1.RegisterAdminServiceServer(server, &adminDoor{pool: roostv1.NewAdminServiceClient(c.Negotiator)})
 	roostv1.RegisterRoostServiceServer(server, &door{pool: pool, hooks: runner})
+	transferv1.RegisterSpoolServiceServer(server, &spoolDoor{pool: transferv1.NewSpoolServiceClient(c.Negotiator)})
 	healthv1.RegisterHealthServer(server, checks)
 	reflection.Register(server)
 
@@ -75,8 +79,8 @@ func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
 		server.Stop()
 		return nil
 	})
-	workers.Go(func() error { offerFiles(ctx, c.Negotiator); return nil })
 	workers.Go(func() error { writeJobLogs(ctx, c.Negotiator, c.Log); return nil })
+	workers.Go(func() error { offerFiles(ctx, c); return nil })
 	for _, door := range doors {
 		workers.Go(func() error {
 			if err := server.Serve(door); ctx.Err() == nil {

@@ -86,7 +86,7 @@ func (g *stager) tidy(folders []scratch.Folder, inboxes bool) {
 }
 
 func (g *stager) remove(dir string) {
-	if err := scratch.Remove(dir); err != nil {
+	if err := transfer.Remove(dir); err != nil {
 		g.node.log.Warn("cannot remove a scratch directory", "dir", dir, "error", err)
 	}
 }

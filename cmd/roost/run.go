@@ -15,6 +15,7 @@ import (
 
 	"github.com/roost-sched/roost/client"
 	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/staging"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -55,11 +56,19 @@ type foreground struct {
 	g     *globals
 	quiet bool
 	jobs  []*roostv1.JobRef
+	// spooled means that their outputs must be fetched.
+	spooled  bool
+	progress *progressLine
 	// removing is set once the jobs are being removed, after which no further job's output begins.
 	removing atomic.Bool
 }
 
 func (r *foreground) run(ctx context.Context, req *roostv1.SubmitRequest) error {
+	if err := r.g.upload(ctx, req, r.quiet); err != nil {
+		return err
+	}
+	r.spooled = req.Spool != nil
+	r.progress = r.g.progressLine(r.quiet || !staging.NeedsSpool(req))
 	// Signals are caught before the jobs exist, so that none leaves a job behind.
 	stop, release := catchStops()
 	defer release()
@@ -118,11 +127,19 @@ func (r *foreground) watch(ctx context.Context, queued *roostv1.SubmitResponse) 
 			return err
 		}
 	}
-	return g.awaitJobs(ctx, r.jobs)
+	outcome := g.awaitJobs(ctx, r.jobs)
+	if _, ended := errors.AsType[exitStatus](outcome); r.spooled && (ended || outcome == nil) {
+		if _, err := g.fetch(ctx, r.jobs, "", r.quiet); err != nil {
+			return fmt.Errorf("%w\nThe pool keeps the outputs: `roost fetch %d` tries again", err, cluster)
+		}
+	}
+	return outcome
 }
 
 func (r *foreground) stream(ctx context.Context, job *roostv1.JobRef, stdout io.Writer) error {
-	err := copyOutput(ctx, r.g.pool, &roostv1.ReadOutputRequest{Job: job, Follow: true}, stdout, r.g.stderr)
+	stop := r.progress.follow(ctx, r.g.pool, job)
+	err := copyOutput(ctx, r.g.pool, &roostv1.ReadOutputRequest{Job: job, Follow: true}, r.progress.before(stdout), r.progress.before(r.g.stderr))
+	stop()
 	_, fromPool := errors.AsType[*client.Error](err)
 	switch {
 	case err == nil:

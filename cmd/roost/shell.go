@@ -97,7 +97,7 @@ func (s *shell) run(cmd *cobra.Command, g *globals, command []string, terms *roo
 		return err
 	}
 	if s.detach {
-		return s.printQueued(ctx, g, &roostv1.SubmitResponse{Cluster: cluster, Count: 1})
+		return s.printQueued(ctx, g, &roostv1.SubmitResponse{Cluster: cluster, Count: 1}, nil)
 	}
 	a := g.newAttachment(cmd.InOrStdin())
 	a.job, a.fresh, a.quiet = ids.Ref(cluster, 0), true, s.quiet

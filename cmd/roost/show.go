@@ -13,6 +13,7 @@ import (
 	"github.com/roost-sched/roost/cmd/roost/internal/jobjson"
 	"github.com/roost-sched/roost/cmd/roost/internal/text"
 	"github.com/roost-sched/roost/internal/ids"
+	"github.com/roost-sched/roost/internal/staging"
 	"github.com/roost-sched/roost/internal/units"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -62,6 +63,7 @@ func (g *globals) printJob(job *roostv1.Job, c clock, env bool) {
 	d.add("Reason", job.GetReason())
 	d.add("Name", job.GetTerms().GetName())
 	d.add("Owner", job.GetOwner())
+	d.add("Spooled on", job.GetSpool())
 	d.addLaunch(job.GetLaunch(), env)
 	d.addTerms(job.GetTerms(), c)
 	d.add("After", formatJobs(job.GetAfter()))
@@ -95,6 +97,10 @@ func (d details) addLaunch(l *roostv1.Launch, env bool) {
 	d.add("Directory", l.GetDir())
 	d.add("Transfer in", strings.Join(l.GetTransferIn(), ", "))
 	d.add("Transfer out", strings.Join(l.GetTransferOut(), ", "))
+	if staging.Staged(l) {
+		d.add("Transfer in", strings.Join(l.GetStaging().GetInputs(), ", "))
+		d.add("Transfer out", strings.Join(l.GetStaging().GetOutputs(), ", "))
+	}
 	d.add("Stdin", l.GetStdin())
 	d.add("Stdout", cmp.Or(l.GetStdout(), kept))
 	d.add("Stderr", cmp.Or(l.GetStderr(), kept))

@@ -59,11 +59,14 @@ for "roost logs". Flags given with a submit file override what the file says.`,
 		if s.dryRun {
 			return g.printDryRun(req)
 		}
+		if err := g.upload(ctx, req, s.quiet); err != nil {
+			return err
+		}
 		queued, err := g.send(ctx, req)
 		if err != nil {
 			return err
 		}
-		return s.printQueued(ctx, g, queued)
+		return s.printQueued(ctx, g, queued, req.Spool)
 	}
 	return cmd
 }
@@ -114,7 +117,7 @@ func looksLikeSubmitFile(data []byte) bool {
 		regexp.MustCompile(`(?im)^\s*(executable\s*=|queue(\s*$|\s+[^=\s]))`).Match(data)
 }
 
-func (s *submission) printQueued(ctx context.Context, g *globals, queued *roostv1.SubmitResponse) error {
+func (s *submission) printQueued(ctx context.Context, g *globals, queued *roostv1.SubmitResponse, spool *roostv1.Spool) error {
 	cluster := queued.GetCluster()
 	switch {
 	case g.json:
@@ -128,6 +131,9 @@ func (s *submission) printQueued(ctx context.Context, g *globals, queued *roostv
 		return err
 	}
 	g.sayf("Submitted %s%s.", nameJobs(cluster, 0, queued.GetCount()), when)
+	if spool != nil {
+		g.sayf("The outputs will wait on %s for `roost fetch %d`.", spool.GetMember(), cluster)
+	}
 	if err := g.out.Flush(); err != nil {
 		return err
 	}

@@ -5,16 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/staging"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
-var urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+var urlStart = lazy.Regexp(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 
 // stagingOf checks what a submit file's transfer keywords ask for.
 func stagingOf(l *roostv1.Launch) error {
@@ -76,9 +76,9 @@ func stagedPath(l *roostv1.Launch, path string, onNode bool) error {
 		return errors.New("a name is empty")
 	case len(path) > limits.PathBytes || strings.ContainsRune(path, 0):
 		return fmt.Errorf("cannot transfer %.40q: a path has at most %d bytes, and no NUL", path, limits.PathBytes)
-	case !staging.Staged(l) && urlStart.MatchString(path):
+	case !staging.Staged(l) && urlStart().MatchString(path):
 		return nil // it matters only where the job is staged, and is then reported as missing
-	case urlStart.MatchString(path):
+	case urlStart().MatchString(path):
 		return fmt.Errorf("%q is a URL, and Roost transfers only files: let the job's own script copy it", path)
 	case onNode && slices.Contains(strings.Split(path, "/"), ".."):
 		return fmt.Errorf("%q leaves the scratch directory", path)
@@ -86,4 +86,25 @@ func stagedPath(l *roostv1.Launch, path string, onNode bool) error {
 		return fmt.Errorf("%q is a name that Roost keeps for itself", path)
 	}
 	return nil
+}
+
+var spoolID = lazy.Regexp(`^[A-Za-z0-9]{16,64}$`)
+
+func spool(s *roostv1.Spool) error {
+	if s != nil && (!spoolID().MatchString(s.Id) || len(s.Member) > limits.NameBytes) {
+		return errors.New("a spool has a member's name, and an id of 16 to 64 letters and digits")
+	}
+	return nil
+}
+
+// Upload checks the inputs that are to be copied to a spool.
+func Upload(s *roostv1.Spool, paths []string) error {
+	if s == nil {
+		return errors.New("an upload must open with its spool")
+	}
+	if len(paths) > limits.UploadedInputs || sizeOf(paths) > limits.RequestBytes/4 {
+		return fmt.Errorf("the jobs name more inputs than the limit of %d, or %d MiB of paths, for one submission with a token: split it",
+			limits.UploadedInputs, limits.RequestBytes>>22)
+	}
+	return spool(s)
 }

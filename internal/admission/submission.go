@@ -72,7 +72,7 @@ func submission(req *roostv1.SubmitRequest) error {
 	if len(req.Specs) == 0 {
 		return errors.New("the submission has no jobs")
 	}
-	if err := errors.Join(Key(req.IdempotencyKey), Jobs(req.After)); err != nil {
+	if err := errors.Join(Key(req.IdempotencyKey), Jobs(req.After), spool(req.Spool)); err != nil {
 		return err
 	}
 	if n := len(req.ClusterPlaceholder); n > 0 && n < minPlaceholder {

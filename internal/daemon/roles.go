@@ -173,6 +173,7 @@ func (r *roles) run(ctx context.Context, group *errgroup.Group) {
 			return schedd.Serve(ctx, schedd.Config{
 				Negotiator: r.leader, Credentials: &r.credentials, Log: r.Log.With("role", "schedd"),
 				HooksDir:  statedir.Hooks(r.Dir),
+				SpoolDir:  statedir.Spool(r.Dir),
 				RunsHooks: func() bool { return r.leader.Leads() || r.leader.Alone() },
 			}, r.doors...)
 		})

@@ -35,6 +35,8 @@ const (
 	Demands = 100_000
 	// JobsPerLogEvent bounds the jobs that one stored event of a job log speaks for.
 	JobsPerLogEvent = 1000
+	// UploadedInputs bounds the different inputs that the jobs of a submission with a token name.
+	UploadedInputs = 100_000
 	// Retries bounds how often a job may ask to be run again.
 	Retries = 1000
 	// ChannelsPerJob bounds the attachments, commands and forwarded connections of one job at a time.

@@ -57,6 +57,8 @@ type Attempt struct {
 	Launch *roostv1.Launch
 	// AtHome means that it runs on the submitting machine, and so writes its stdout and stderr in place.
 	AtHome bool
+	// Spooled means that a spool stands in for the submitting machine.
+	Spooled bool
 }
 
 // Ending is how an attempt ended, as far as its files care.
@@ -108,6 +110,9 @@ func isFile(path string) bool { return path != "" && path != os.DevNull }
 
 func (a Attempt) checkpoint() string {
 	if a.Launch.GetStaging().GetOnEvict() || a.Terms != nil && a.Terms.CheckpointExitCode != nil {
+		if a.Spooled {
+			return SpoolSaved + "/" + a.Job
+		}
 		return Path(a.Launch, CheckpointPrefix+a.Job)
 	}
 	return ""
@@ -136,6 +141,14 @@ func (a Attempt) Joined() bool {
 
 // Inputs plans what the node fetches before the attempt begins.
 func (a Attempt) Inputs() *transferv1.Plan {
+	plan := a.inputs()
+	if a.Spooled {
+		a.fromSpool(plan)
+	}
+	return plan
+}
+
+func (a Attempt) inputs() *transferv1.Plan {
 	l, plan := a.Launch, a.plan()
 	if !Staged(l) {
 		if plan.Required = l.TransferIn; a.Number > 1 { // what an earlier attempt delivered is this one's checkpoint
@@ -170,6 +183,14 @@ func (a Attempt) Inputs() *transferv1.Plan {
 
 // Outputs plans what the node delivers afterwards.
 func (a Attempt) Outputs(how Ending) *transferv1.Plan {
+	plan := a.outputs(how)
+	if a.Spooled {
+		a.toSpool(plan)
+	}
+	return plan
+}
+
+func (a Attempt) outputs(how Ending) *transferv1.Plan {
 	l, plan := a.Launch, a.plan()
 	plan.Outputs = true
 	if !Staged(l) {
@@ -192,12 +213,16 @@ func (a Attempt) Outputs(how Ending) *transferv1.Plan {
 // deliverNamed plans for --transfer-out. Every rank of a gang was given all ranks' checkpoints, so
 // each delivers only what it changed.
 func (a Attempt) deliverNamed(plan *transferv1.Plan) {
-	if a.Terms.GetNodes() <= 1 {
+	gang := a.Terms.GetNodes() > 1
+	if !gang && !a.Spooled {
 		plan.Optional = a.Launch.TransferOut
 		return
 	}
 	for _, name := range a.Launch.TransferOut {
-		route := &transferv1.Route{From: filepath.Clean(name), To: filepath.Clean(name), Cargo: transferv1.Cargo_CARGO_CHANGED}
+		route := &transferv1.Route{From: filepath.Clean(name), To: filepath.Clean(name)}
+		if gang {
+			route.Cargo = transferv1.Cargo_CARGO_CHANGED
+		}
 		if a.Rank == 0 {
 			route.Need = transferv1.Need_NEED_EXPECTED
 		}

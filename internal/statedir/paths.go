@@ -38,6 +38,9 @@ func Node(dir string) string { return filepath.Join(dir, "node") }
 // not in Node.
 func Scratch(dir string) string { return filepath.Join(dir, "scratch") }
 
+// Spool holds the files of submissions that came with a token.
+func Spool(dir string) string { return filepath.Join(dir, "spool") }
+
 // Member is the folder of a member's key and certificates.
 func Member(dir string) string { return filepath.Join(dir, "member") }
 

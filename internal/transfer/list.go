@@ -75,7 +75,7 @@ func list(root *os.Root, plan *transferv1.Plan, kept Kept) (*listing, error) {
 			return nil, err
 		}
 		if route.Cargo == transferv1.Cargo_CARGO_RESCUE && len(l.items) > before {
-			l.missing.Detail += "; the job's other new files are in " + route.To
+			l.missing.Detail += "; the job's other new files go to " + staging.RescuePrefix + plan.GetJob()
 		}
 	}
 	return l, nil

@@ -79,7 +79,7 @@ func (d *destination) moveFiles() error {
 
 func (d *destination) settle() error {
 	_ = d.root.RemoveAll(d.stage) // what is left in it is only in the way
-	if d.plan.GetOutputs() {
+	if durable(d.plan) {
 		for dir := range d.parents {
 			if err := syncDirectory(d.root, dir); err != nil {
 				return d.unwritable(dir, err)

@@ -28,7 +28,8 @@ type receiver struct {
 	byDir        map[string]*destination
 	// taken holds, for each path at which a file lands, where that came from.
 	taken map[string]string
-	count int
+
+	count, nameBytes int
 }
 
 // destination is a directory, with the entries that land in it under their names there.
@@ -116,7 +117,7 @@ func (r *receiver) take(s Stream, e *transferv1.Entry) error {
 	if !ok {
 		return unwritable(r.plan, e.Name, errUndeclared)
 	}
-	if r.count++; r.count > maxEntries {
+	if r.count, r.nameBytes = r.count+1, r.nameBytes+len(e.Name)+len(e.LinkTarget); r.count > maxEntries || r.nameBytes > maxNameBytes {
 		return unwritable(r.plan, e.Name, errTooMany)
 	}
 	if dir != "" {
@@ -233,7 +234,7 @@ func (d *destination) takeFile(s Stream, e *transferv1.Entry) error {
 // node then deletes the only other copy.
 func (d *destination) finish(file *os.File, e *transferv1.Entry) error {
 	err := file.Chmod(permissions(e))
-	if err == nil && d.plan.GetOutputs() {
+	if err == nil && durable(d.plan) {
 		err = file.Sync()
 	}
 	if err == nil {

@@ -40,14 +40,16 @@ func beginAfresh(route *transferv1.Route) error {
 func removeCheckpoint(path string) error {
 	dir, name := filepath.Split(path)
 	root, err := openDirectory(dir)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer root.Close()
 	if _, err := root.Lstat(name); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return root.RemoveAll(name)
+	return RemoveAll(root, name)
 }
 
 // route says where an entry lands: in the directory dir, or the receiver's own if that is empty,
@@ -166,7 +168,7 @@ func (r *receiver) prune() {
 		children, _ := rooted{root}.children(dir) // what stays is only put back with the rest
 		for _, child := range children {
 			if child = below(dir, child); !keep[child] {
-				_ = root.RemoveAll(child)
+				_ = RemoveAll(root, child)
 			} else if info, err := root.Lstat(child); err == nil && info.IsDir() {
 				walk(child)
 			}

@@ -16,8 +16,9 @@ const (
 	chunkBytes = 128 << 10
 	// resumeFrom is the size from which a file is worth a round trip to ask what is there of it.
 	resumeFrom = 1 << 20
-	// maxEntries bounds what either end holds in memory.
-	maxEntries = 1_000_000
+	// maxEntries and maxNameBytes bound what either end holds in memory.
+	maxEntries   = 1_000_000
+	maxNameBytes = 256 << 20
 )
 
 // Stream carries frames to the other end and from it. A frame belongs to the stream once it is sent.
@@ -94,5 +95,8 @@ func noun(plan *transferv1.Plan) string {
 	}
 	return "an input"
 }
+
+// durable reports whether what arrives may soon be the only copy.
+func durable(plan *transferv1.Plan) bool { return plan.GetOutputs() || plan.GetUpload() }
 
 func permissions(e *transferv1.Entry) fs.FileMode { return fs.FileMode(e.GetMode()).Perm() }

@@ -61,3 +61,8 @@ func FormatMiB(mib uint64) string {
 	}
 	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + unit
 }
+
+// FormatShare says how many bytes of a copy are done: "512 MiB of 2 GiB".
+func FormatShare(done, total int64) string {
+	return FormatMiB(uint64(max(done, 0))>>20) + " of " + FormatMiB(uint64(max(total, 0))>>20)
+}

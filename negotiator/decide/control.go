@@ -11,7 +11,6 @@ import (
 
 	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/ids"
-	"github.com/roost-sched/roost/internal/launch"
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
@@ -147,9 +146,6 @@ func (d *Decision) Edit(caller *roostv1.Caller, req *roostv1.EditJobsRequest) er
 		edited := state.Part(b, b.First, b.Count)
 		if edited.Terms, err = d.settleTerms(caller, sub.Class, overwrite(b.Terms, req)); err != nil {
 			return err
-		}
-		if edited.Terms.Nodes > 1 && slices.ContainsFunc(sub.Launches, func(l *logv1.Launches) bool { return launch.Transfers(l.Launch) }) {
-			return errTransferOnNodes
 		}
 		edited.Status = proto.CloneOf(b.Status)
 		if before, after := state.Shape(sub.Submission, b), state.Shape(sub.Submission, edited); before.Need != after.Need || before.Nodes != after.Nodes || before.Limit != after.Limit ||

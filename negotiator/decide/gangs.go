@@ -86,7 +86,9 @@ func (d *Decision) rankResult(b *logv1.Block, node string, r *nodev1.Result, end
 		r.Outcome = nodev1.Outcome_OUTCOME_STOPPED
 	}
 	// A rank that loses a peer usually crashes long before the pool learns of the loss.
-	if !success && (g.Verdict == nil || g.Verdict.Outcome == nodev1.Outcome_OUTCOME_EXITED && blameless(r)) {
+	// One that only lacked an output stops no other, and any failure outweighs it.
+	if g.Verdict == nil && (!success || r.Cause != "") ||
+		!success && g.Verdict.Outcome == nodev1.Outcome_OUTCOME_EXITED && (blameless(r) || g.Verdict.ExitCode == 0 && g.Verdict.Signal == 0) {
 		g.Verdict, g.VerdictRank = r, uint32(rank.Number)
 	}
 	if !slices.ContainsFunc(g.Ranks, func(r *logv1.Rank) bool { return r.EndedAt == 0 }) {

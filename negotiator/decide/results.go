@@ -46,8 +46,9 @@ func (d *Decision) Results(reports []Report) {
 }
 
 // Deliver frees what an attempt holds. Its node has seen it exit, and has yet to deliver its outputs.
+// A gang's ranks hold their nodes until each has delivered.
 func (d *Decision) Deliver(attempt uint64) {
-	if b := d.s.Attempt(attempt); b != nil && !b.Status.Attempt.Delivering {
+	if b := d.s.Attempt(attempt); b != nil && !b.Status.Attempt.Delivering && b.Status.Attempt.Gang == nil {
 		next := d.change(b)
 		next.Attempt.Delivering, next.Reason = true, "delivering its outputs"
 	}
@@ -142,7 +143,7 @@ func (d *Decision) conclude(b *logv1.Block, next *logv1.Status, node string, r *
 		switch {
 		case a.Stop.GetCause() == logv1.Cause_CAUSE_TIME_LIMIT && d.signalled(a):
 			d.end(b, next, failed, "its time limit passed before it could be launched: "+cmp.Or(r.Cause, "is one of its files a FIFO, or on a hung mount?"))
-		case r.Cause != "" && !d.signalled(a):
+		case r.Cause != "" && (!d.signalled(a) || a.Stop.Cause == logv1.Cause_CAUSE_RANK):
 			next.RetryAt = int64(d.now.Add(absentInputsDelay))
 			d.interrupted(b, next, r.Cause)
 		default:

@@ -116,6 +116,9 @@ func (d *Decision) staged(b *logv1.Block, start policy.Start) bool {
 	case roostv1.StagingMode_STAGING_MODE_ALWAYS:
 		return true
 	case roostv1.StagingMode_STAGING_MODE_IF_NEEDED:
+		if sub.Origin == "" {
+			return false // no member has its files
+		}
 		return apart(start.Node) || slices.ContainsFunc(start.Seats, func(s policy.Seat) bool { return apart(s.Node) })
 	default:
 		return false

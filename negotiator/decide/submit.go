@@ -9,7 +9,7 @@ import (
 
 	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/ids"
-	"github.com/roost-sched/roost/internal/launch"
+	"github.com/roost-sched/roost/internal/staging"
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
@@ -50,11 +50,8 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 	}
 	if caller.Token == "" {
 		sub.Origin = caller.Schedd
-	} else if slices.ContainsFunc(req.Specs, func(s *roostv1.JobSpec) bool {
-		return launch.Transfers(s.Launch) || s.Launch.GetStagingMode() == roostv1.StagingMode_STAGING_MODE_ALWAYS
-	}) {
-		return refuse("files cannot be transferred for a submission that comes with a token, since no daemon of the pool is there " +
-			"to serve them: submit on one of the pool's machines, through its own socket")
+	} else if sub.Spool = req.Spool; sub.Spool == nil && staging.NeedsSpool(req) {
+		return refuse("a submission that comes with a token must first upload the files that it transfers")
 	}
 	submit := &logv1.Submit{Submission: sub, ClusterPlaceholder: req.ClusterPlaceholder}
 	statuses := map[bool]*logv1.Status{
@@ -63,9 +60,6 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 	}
 	var blocks []*logv1.Block
 	for i, spec := range req.Specs {
-		if spec.Terms.GetNodes() > 1 && launch.Transfers(spec.Launch) {
-			return errTransferOnNodes
-		}
 		count := max(spec.Count, 1)
 		if i > 0 && spec.Hold == req.Specs[i-1].Hold && proto.Equal(spec.Terms, req.Specs[i-1].Terms) {
 			blocks[len(blocks)-1].Count += count
@@ -118,9 +112,6 @@ func (d *Decision) runsJobsOf(user string) error {
 	}
 	return status.Errorf(codes.PermissionDenied, "this pool was started by %s and so runs only that user's jobs: a pool for everyone is started by root", only)
 }
-
-// Every rank would write the same outputs.
-var errTransferOnNodes = refuse("a job on several nodes cannot transfer files: keep them on a file system that the nodes share")
 
 // admit returns a new or edited block as it is to be stored, unless its jobs could never start.
 func (d *Decision) admit(sub *state.Submission, b *logv1.Block, vetted map[policy.Shape]bool) ([]*logv1.Block, error) {

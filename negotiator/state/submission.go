@@ -143,7 +143,7 @@ func shallow(r *logv1.Submission) *logv1.Submission {
 	return &logv1.Submission{
 		Cluster: r.Cluster, Owner: r.Owner, Groups: r.Groups, Class: r.Class, SubmittedAt: r.SubmittedAt,
 		Size: r.Size, Launches: r.Launches, EnvironmentDigest: r.EnvironmentDigest,
-		After: r.After, BrokenBy: r.BrokenBy, Elastic: r.Elastic, EndedAt: r.EndedAt, Origin: r.Origin,
+		After: r.After, BrokenBy: r.BrokenBy, Elastic: r.Elastic, EndedAt: r.EndedAt, Origin: r.Origin, Spool: r.Spool,
 	}
 }
 

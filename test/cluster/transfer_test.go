@@ -87,19 +87,60 @@ func TestTransferOnOneBoxSaysWhatIsWrong(t *testing.T) {
 	awaitNoScratch(t, p)
 }
 
-func TestATokenCannotAskForTransfer(t *testing.T) {
+func TestEveryRankGetsTheInputsAndDeliversWhatItChanged(t *testing.T) {
 	t.Parallel()
-	p := pool.New(t, pool.Options{}).Found()
-	away := remote(p.User, issue(p.User))
-	away.Try("submit", "--transfer-out", "out", "--", "true").Exits(1).Says("comes with a token")
+	leader, home, node := apart(t)
+	leader.Add("startd", "node3")
+	home.WriteFile("in", "input")
+	// On the second attempt rank 1 ends last, and still has the first attempt's shard of rank 0.
+	id := home.Script(`mkdir -p ckpt; cat in ckpt/* >"seen.$RANK"; echo "$RANK$ROOST_ATTEMPT" >"ckpt/$RANK"; mv seen.* ckpt/.seen.$RANK
+if test $ROOST_ATTEMPT = 1; then
+	touch "$SHARED/wrote.$RANK"; until test -e "$SHARED/wrote.0" -a -e "$SHARED/wrote.1"; do sleep 0.05; done; exit 1
+fi
+test $RANK = 0 || until grep -q 02 "$ROOST_SUBMIT_DIR/ckpt/0"; do sleep 0.05; done`,
+		"--nodes", "2", "--retries", "1", "--retry-delay", "1s", "--transfer-in", "in", "--transfer-out", "ckpt")
+	home.Run("wait", id)
+	wantFiles(t, home.User, map[string]string{"ckpt/0": "02\n", "ckpt/1": "12\n", "ckpt/.seen.0": "input01\n11\n", "ckpt/.seen.1": "input01\n11\n"})
+
+	id = home.Script(`test $RANK = 0 || until test -e "$ROOST_SUBMIT_DIR/made.0"; do sleep 0.05; done; touch made.$RANK`,
+		"--nodes", "2", "--transfer-out", "made.0,unmade")
+	if job := home.Await(id, "failed"); !strings.Contains(job.Reason, "unmade") {
+		t.Errorf("the reason is %q", job.Reason)
+	}
+	awaitNoScratch(t, node)
 }
 
-func TestAJobOnSeveralNodesCannotAskForTransfer(t *testing.T) {
+func TestAFrozenSubmittingMachineIsNoticed(t *testing.T) {
 	t.Parallel()
-	p := pool.New(t, pool.Options{}).Found()
-	p.Add("startd", "node2")
-	p.Try("submit", "--nodes", "2", "--transfer-out", "out", "--", "true").Exits(1).Says("cannot transfer files")
-	p.Try("edit", p.Submit("--hold", "--transfer-out", "out", "--", "true"), "--nodes", "2").Exits(1).Says("cannot transfer files")
+	leader, home, node := apart(t)
+	if err := os.Truncate(home.WriteFile("in", "head"), 128<<20); err != nil {
+		t.Fatal(err)
+	}
+	id := home.Script(`cmp in "$ROOST_SUBMIT_DIR/in"`, "--hold", "--transfer-in", "in")
+	release := leader.Background("release", id)
+	awaitPart(t, filepath.Join(node.State, "scratch", "*"), 2<<20)
+	if err := syscall.Kill(home.Pid(), syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	thaw := func() { _ = syscall.Kill(home.Pid(), syscall.SIGCONT) }
+	defer thaw()
+	release.Wait().Exits(0)
+	if job := leader.Jobs("q", id)[0]; !strings.HasPrefix(job.Reason, "fetching its inputs: ") || !strings.Contains(job.Reason, "of 128 MiB") {
+		t.Errorf("the reason is %q", job.Reason)
+	}
+	awaitWhy(t, leader.User, id, "waits for its inputs: home, where it was submitted, is not connected")
+	thaw()
+	leader.Run("wait", id)
+}
+
+func TestRunSaysWhatItsFilesWaitFor(t *testing.T) {
+	t.Parallel()
+	p := pool.Start(t, pool.Options{})
+	p.WriteFile("out", "a file where a directory is to land")
+	run := p.Spawn("sh", "-c", "exec roost run --transfer-out out -- mkdir out 2>&1")
+	run.Await("roost: delivering its outputs: an output could not be written: out: ")
+	shell(p.User, "rm out")
+	run.Wait().Exits(0)
 }
 
 func TestACheckpointTravelsToAnotherNode(t *testing.T) {
@@ -156,7 +197,7 @@ func TestOutputsThatWaitHoldNoGPU(t *testing.T) {
 	leader.Down()
 	leader.Up()
 	leader.Run("run", "--gpus", "1", "true")
-	if job := leader.Job(id); job.State != "running" || job.Reason != "delivering its outputs" {
+	if job := leader.Job(id); job.State != "running" || !strings.HasPrefix(job.Reason, "delivering its outputs") {
 		t.Errorf("the job is %+v", job)
 	}
 	leader.Run("node", "drain", "node2")

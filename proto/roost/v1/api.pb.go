@@ -385,8 +385,10 @@ type SubmitRequest struct {
 	// Where set, each occurrence of this text in the specs' names and launches becomes the cluster
 	// number. It carries a submit file's $(Cluster), which is not known until the jobs are queued.
 	ClusterPlaceholder string `protobuf:"bytes,5,opt,name=cluster_placeholder,json=clusterPlaceholder" json:"cluster_placeholder,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// With a token, jobs that always transfer files need this: where their inputs were uploaded.
+	Spool         *Spool `protobuf:"bytes,10,opt,name=spool" json:"spool,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubmitRequest) Reset() {
@@ -452,6 +454,13 @@ func (x *SubmitRequest) GetClusterPlaceholder() string {
 		return x.ClusterPlaceholder
 	}
 	return ""
+}
+
+func (x *SubmitRequest) GetSpool() *Spool {
+	if x != nil {
+		return x.Spool
+	}
+	return nil
 }
 
 type SubmitResponse struct {
@@ -2953,13 +2962,15 @@ const file_roost_v1_api_proto_rawDesc = "" +
 	"\arunning\x18\x04 \x01(\x04R\arunning\x12\x12\n" +
 	"\x04held\x18\x05 \x01(\x04R\x04held\x12%\n" +
 	"\x0epolicy_version\x18\x06 \x01(\x04R\rpolicyVersion\x12\x1a\n" +
-	"\bwarnings\x18\a \x03(\tR\bwarnings\"\xdc\x01\n" +
+	"\bwarnings\x18\a \x03(\tR\bwarnings\"\x83\x02\n" +
 	"\rSubmitRequest\x12'\n" +
 	"\x0fidempotency_key\x18\x01 \x01(\tR\x0eidempotencyKey\x12'\n" +
 	"\x05specs\x18\x02 \x03(\v2\x11.roost.v1.JobSpecR\x05specs\x12 \n" +
 	"\venvironment\x18\x03 \x03(\tR\venvironment\x12&\n" +
 	"\x05after\x18\x04 \x03(\v2\x10.roost.v1.JobRefR\x05after\x12/\n" +
-	"\x13cluster_placeholder\x18\x05 \x01(\tR\x12clusterPlaceholder\"\\\n" +
+	"\x13cluster_placeholder\x18\x05 \x01(\tR\x12clusterPlaceholder\x12%\n" +
+	"\x05spool\x18\n" +
+	" \x01(\v2\x0f.roost.v1.SpoolR\x05spool\"\\\n" +
 	"\x0eSubmitResponse\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x1a\n" +
@@ -3223,109 +3234,111 @@ var file_roost_v1_api_proto_goTypes = []any{
 	(*Node)(nil),                       // 45: roost.v1.Node
 	(*JobSpec)(nil),                    // 46: roost.v1.JobSpec
 	(*JobRef)(nil),                     // 47: roost.v1.JobRef
-	(JobState)(0),                      // 48: roost.v1.JobState
-	(*Job)(nil),                        // 49: roost.v1.Job
-	(*Terms)(nil),                      // 50: roost.v1.Terms
-	(*fieldmaskpb.FieldMask)(nil),      // 51: google.protobuf.FieldMask
-	(*Launch)(nil),                     // 52: roost.v1.Launch
-	(*WindowSize)(nil),                 // 53: roost.v1.WindowSize
-	(*durationpb.Duration)(nil),        // 54: google.protobuf.Duration
-	(*Reservation)(nil),                // 55: roost.v1.Reservation
-	(*Machine)(nil),                    // 56: roost.v1.Machine
-	(*CalendarEntry)(nil),              // 57: roost.v1.CalendarEntry
-	(*PolicyVersion)(nil),              // 58: roost.v1.PolicyVersion
-	(*Event)(nil),                      // 59: roost.v1.Event
+	(*Spool)(nil),                      // 48: roost.v1.Spool
+	(JobState)(0),                      // 49: roost.v1.JobState
+	(*Job)(nil),                        // 50: roost.v1.Job
+	(*Terms)(nil),                      // 51: roost.v1.Terms
+	(*fieldmaskpb.FieldMask)(nil),      // 52: google.protobuf.FieldMask
+	(*Launch)(nil),                     // 53: roost.v1.Launch
+	(*WindowSize)(nil),                 // 54: roost.v1.WindowSize
+	(*durationpb.Duration)(nil),        // 55: google.protobuf.Duration
+	(*Reservation)(nil),                // 56: roost.v1.Reservation
+	(*Machine)(nil),                    // 57: roost.v1.Machine
+	(*CalendarEntry)(nil),              // 58: roost.v1.CalendarEntry
+	(*PolicyVersion)(nil),              // 59: roost.v1.PolicyVersion
+	(*Event)(nil),                      // 60: roost.v1.Event
 }
 var file_roost_v1_api_proto_depIdxs = []int32{
 	44, // 0: roost.v1.GetInfoResponse.now:type_name -> google.protobuf.Timestamp
 	45, // 1: roost.v1.GetStatusResponse.nodes:type_name -> roost.v1.Node
 	46, // 2: roost.v1.SubmitRequest.specs:type_name -> roost.v1.JobSpec
 	47, // 3: roost.v1.SubmitRequest.after:type_name -> roost.v1.JobRef
-	0,  // 4: roost.v1.ListJobsRequest.scope:type_name -> roost.v1.JobScope
-	47, // 5: roost.v1.ListJobsRequest.jobs:type_name -> roost.v1.JobRef
-	48, // 6: roost.v1.ListJobsRequest.states:type_name -> roost.v1.JobState
-	44, // 7: roost.v1.ListJobsRequest.since:type_name -> google.protobuf.Timestamp
-	49, // 8: roost.v1.ListJobsResponse.jobs:type_name -> roost.v1.Job
-	47, // 9: roost.v1.WaitJobsRequest.jobs:type_name -> roost.v1.JobRef
-	49, // 10: roost.v1.WaitJobsResponse.first_unsuccessful:type_name -> roost.v1.Job
-	1,  // 11: roost.v1.ControlJobsRequest.action:type_name -> roost.v1.JobAction
-	47, // 12: roost.v1.ControlJobsRequest.jobs:type_name -> roost.v1.JobRef
-	47, // 13: roost.v1.EditJobsRequest.jobs:type_name -> roost.v1.JobRef
-	50, // 14: roost.v1.EditJobsRequest.terms:type_name -> roost.v1.Terms
-	51, // 15: roost.v1.EditJobsRequest.update_mask:type_name -> google.protobuf.FieldMask
-	47, // 16: roost.v1.ExplainJobRequest.job:type_name -> roost.v1.JobRef
-	47, // 17: roost.v1.ExplainJobResponse.job:type_name -> roost.v1.JobRef
-	48, // 18: roost.v1.ExplainJobResponse.state:type_name -> roost.v1.JobState
-	44, // 19: roost.v1.ExplainJobResponse.expected_start:type_name -> google.protobuf.Timestamp
-	47, // 20: roost.v1.ReadOutputRequest.job:type_name -> roost.v1.JobRef
-	19, // 21: roost.v1.ReadOutputRequest.from:type_name -> roost.v1.OutputPosition
-	19, // 22: roost.v1.ReadOutputResponse.position:type_name -> roost.v1.OutputPosition
-	50, // 23: roost.v1.StartSessionRequest.terms:type_name -> roost.v1.Terms
-	52, // 24: roost.v1.StartSessionRequest.launch:type_name -> roost.v1.Launch
-	47, // 25: roost.v1.StartSessionRequest.after:type_name -> roost.v1.JobRef
-	24, // 26: roost.v1.OpenChannelRequest.target:type_name -> roost.v1.ChannelTarget
-	53, // 27: roost.v1.OpenChannelRequest.resize:type_name -> roost.v1.WindowSize
-	47, // 28: roost.v1.ChannelTarget.job:type_name -> roost.v1.JobRef
-	25, // 29: roost.v1.ChannelTarget.attach:type_name -> roost.v1.Attachment
-	26, // 30: roost.v1.ChannelTarget.exec:type_name -> roost.v1.Exec
-	53, // 31: roost.v1.Attachment.size:type_name -> roost.v1.WindowSize
-	53, // 32: roost.v1.Exec.terminal:type_name -> roost.v1.WindowSize
-	44, // 33: roost.v1.ReserveRequest.start:type_name -> google.protobuf.Timestamp
-	54, // 34: roost.v1.ReserveRequest.length:type_name -> google.protobuf.Duration
-	55, // 35: roost.v1.ReserveResponse.reservation:type_name -> roost.v1.Reservation
-	55, // 36: roost.v1.ListReservationsResponse.reservations:type_name -> roost.v1.Reservation
-	54, // 37: roost.v1.ExtendReservationRequest.by:type_name -> google.protobuf.Duration
-	55, // 38: roost.v1.ExtendReservationResponse.reservation:type_name -> roost.v1.Reservation
-	55, // 39: roost.v1.ReleaseReservationResponse.reservation:type_name -> roost.v1.Reservation
-	54, // 40: roost.v1.GetCalendarRequest.length:type_name -> google.protobuf.Duration
-	44, // 41: roost.v1.GetCalendarResponse.now:type_name -> google.protobuf.Timestamp
-	56, // 42: roost.v1.GetCalendarResponse.machines:type_name -> roost.v1.Machine
-	57, // 43: roost.v1.GetCalendarResponse.entries:type_name -> roost.v1.CalendarEntry
-	58, // 44: roost.v1.ListPoliciesResponse.versions:type_name -> roost.v1.PolicyVersion
-	59, // 45: roost.v1.WatchEventsResponse.events:type_name -> roost.v1.Event
-	2,  // 46: roost.v1.RoostService.GetInfo:input_type -> roost.v1.GetInfoRequest
-	4,  // 47: roost.v1.RoostService.GetStatus:input_type -> roost.v1.GetStatusRequest
-	6,  // 48: roost.v1.RoostService.Submit:input_type -> roost.v1.SubmitRequest
-	8,  // 49: roost.v1.RoostService.ListJobs:input_type -> roost.v1.ListJobsRequest
-	10, // 50: roost.v1.RoostService.WaitJobs:input_type -> roost.v1.WaitJobsRequest
-	12, // 51: roost.v1.RoostService.ControlJobs:input_type -> roost.v1.ControlJobsRequest
-	14, // 52: roost.v1.RoostService.EditJobs:input_type -> roost.v1.EditJobsRequest
-	16, // 53: roost.v1.RoostService.ExplainJob:input_type -> roost.v1.ExplainJobRequest
-	18, // 54: roost.v1.RoostService.ReadOutput:input_type -> roost.v1.ReadOutputRequest
-	21, // 55: roost.v1.RoostService.StartSession:input_type -> roost.v1.StartSessionRequest
-	23, // 56: roost.v1.RoostService.OpenChannel:input_type -> roost.v1.OpenChannelRequest
-	28, // 57: roost.v1.RoostService.Reserve:input_type -> roost.v1.ReserveRequest
-	30, // 58: roost.v1.RoostService.ListReservations:input_type -> roost.v1.ListReservationsRequest
-	32, // 59: roost.v1.RoostService.ExtendReservation:input_type -> roost.v1.ExtendReservationRequest
-	34, // 60: roost.v1.RoostService.ReleaseReservation:input_type -> roost.v1.ReleaseReservationRequest
-	36, // 61: roost.v1.RoostService.GetCalendar:input_type -> roost.v1.GetCalendarRequest
-	38, // 62: roost.v1.RoostService.ApplyPolicy:input_type -> roost.v1.ApplyPolicyRequest
-	40, // 63: roost.v1.RoostService.ListPolicies:input_type -> roost.v1.ListPoliciesRequest
-	42, // 64: roost.v1.RoostService.WatchEvents:input_type -> roost.v1.WatchEventsRequest
-	3,  // 65: roost.v1.RoostService.GetInfo:output_type -> roost.v1.GetInfoResponse
-	5,  // 66: roost.v1.RoostService.GetStatus:output_type -> roost.v1.GetStatusResponse
-	7,  // 67: roost.v1.RoostService.Submit:output_type -> roost.v1.SubmitResponse
-	9,  // 68: roost.v1.RoostService.ListJobs:output_type -> roost.v1.ListJobsResponse
-	11, // 69: roost.v1.RoostService.WaitJobs:output_type -> roost.v1.WaitJobsResponse
-	13, // 70: roost.v1.RoostService.ControlJobs:output_type -> roost.v1.ControlJobsResponse
-	15, // 71: roost.v1.RoostService.EditJobs:output_type -> roost.v1.EditJobsResponse
-	17, // 72: roost.v1.RoostService.ExplainJob:output_type -> roost.v1.ExplainJobResponse
-	20, // 73: roost.v1.RoostService.ReadOutput:output_type -> roost.v1.ReadOutputResponse
-	22, // 74: roost.v1.RoostService.StartSession:output_type -> roost.v1.StartSessionResponse
-	27, // 75: roost.v1.RoostService.OpenChannel:output_type -> roost.v1.OpenChannelResponse
-	29, // 76: roost.v1.RoostService.Reserve:output_type -> roost.v1.ReserveResponse
-	31, // 77: roost.v1.RoostService.ListReservations:output_type -> roost.v1.ListReservationsResponse
-	33, // 78: roost.v1.RoostService.ExtendReservation:output_type -> roost.v1.ExtendReservationResponse
-	35, // 79: roost.v1.RoostService.ReleaseReservation:output_type -> roost.v1.ReleaseReservationResponse
-	37, // 80: roost.v1.RoostService.GetCalendar:output_type -> roost.v1.GetCalendarResponse
-	39, // 81: roost.v1.RoostService.ApplyPolicy:output_type -> roost.v1.ApplyPolicyResponse
-	41, // 82: roost.v1.RoostService.ListPolicies:output_type -> roost.v1.ListPoliciesResponse
-	43, // 83: roost.v1.RoostService.WatchEvents:output_type -> roost.v1.WatchEventsResponse
-	65, // [65:84] is the sub-list for method output_type
-	46, // [46:65] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	48, // 4: roost.v1.SubmitRequest.spool:type_name -> roost.v1.Spool
+	0,  // 5: roost.v1.ListJobsRequest.scope:type_name -> roost.v1.JobScope
+	47, // 6: roost.v1.ListJobsRequest.jobs:type_name -> roost.v1.JobRef
+	49, // 7: roost.v1.ListJobsRequest.states:type_name -> roost.v1.JobState
+	44, // 8: roost.v1.ListJobsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 9: roost.v1.ListJobsResponse.jobs:type_name -> roost.v1.Job
+	47, // 10: roost.v1.WaitJobsRequest.jobs:type_name -> roost.v1.JobRef
+	50, // 11: roost.v1.WaitJobsResponse.first_unsuccessful:type_name -> roost.v1.Job
+	1,  // 12: roost.v1.ControlJobsRequest.action:type_name -> roost.v1.JobAction
+	47, // 13: roost.v1.ControlJobsRequest.jobs:type_name -> roost.v1.JobRef
+	47, // 14: roost.v1.EditJobsRequest.jobs:type_name -> roost.v1.JobRef
+	51, // 15: roost.v1.EditJobsRequest.terms:type_name -> roost.v1.Terms
+	52, // 16: roost.v1.EditJobsRequest.update_mask:type_name -> google.protobuf.FieldMask
+	47, // 17: roost.v1.ExplainJobRequest.job:type_name -> roost.v1.JobRef
+	47, // 18: roost.v1.ExplainJobResponse.job:type_name -> roost.v1.JobRef
+	49, // 19: roost.v1.ExplainJobResponse.state:type_name -> roost.v1.JobState
+	44, // 20: roost.v1.ExplainJobResponse.expected_start:type_name -> google.protobuf.Timestamp
+	47, // 21: roost.v1.ReadOutputRequest.job:type_name -> roost.v1.JobRef
+	19, // 22: roost.v1.ReadOutputRequest.from:type_name -> roost.v1.OutputPosition
+	19, // 23: roost.v1.ReadOutputResponse.position:type_name -> roost.v1.OutputPosition
+	51, // 24: roost.v1.StartSessionRequest.terms:type_name -> roost.v1.Terms
+	53, // 25: roost.v1.StartSessionRequest.launch:type_name -> roost.v1.Launch
+	47, // 26: roost.v1.StartSessionRequest.after:type_name -> roost.v1.JobRef
+	24, // 27: roost.v1.OpenChannelRequest.target:type_name -> roost.v1.ChannelTarget
+	54, // 28: roost.v1.OpenChannelRequest.resize:type_name -> roost.v1.WindowSize
+	47, // 29: roost.v1.ChannelTarget.job:type_name -> roost.v1.JobRef
+	25, // 30: roost.v1.ChannelTarget.attach:type_name -> roost.v1.Attachment
+	26, // 31: roost.v1.ChannelTarget.exec:type_name -> roost.v1.Exec
+	54, // 32: roost.v1.Attachment.size:type_name -> roost.v1.WindowSize
+	54, // 33: roost.v1.Exec.terminal:type_name -> roost.v1.WindowSize
+	44, // 34: roost.v1.ReserveRequest.start:type_name -> google.protobuf.Timestamp
+	55, // 35: roost.v1.ReserveRequest.length:type_name -> google.protobuf.Duration
+	56, // 36: roost.v1.ReserveResponse.reservation:type_name -> roost.v1.Reservation
+	56, // 37: roost.v1.ListReservationsResponse.reservations:type_name -> roost.v1.Reservation
+	55, // 38: roost.v1.ExtendReservationRequest.by:type_name -> google.protobuf.Duration
+	56, // 39: roost.v1.ExtendReservationResponse.reservation:type_name -> roost.v1.Reservation
+	56, // 40: roost.v1.ReleaseReservationResponse.reservation:type_name -> roost.v1.Reservation
+	55, // 41: roost.v1.GetCalendarRequest.length:type_name -> google.protobuf.Duration
+	44, // 42: roost.v1.GetCalendarResponse.now:type_name -> google.protobuf.Timestamp
+	57, // 43: roost.v1.GetCalendarResponse.machines:type_name -> roost.v1.Machine
+	58, // 44: roost.v1.GetCalendarResponse.entries:type_name -> roost.v1.CalendarEntry
+	59, // 45: roost.v1.ListPoliciesResponse.versions:type_name -> roost.v1.PolicyVersion
+	60, // 46: roost.v1.WatchEventsResponse.events:type_name -> roost.v1.Event
+	2,  // 47: roost.v1.RoostService.GetInfo:input_type -> roost.v1.GetInfoRequest
+	4,  // 48: roost.v1.RoostService.GetStatus:input_type -> roost.v1.GetStatusRequest
+	6,  // 49: roost.v1.RoostService.Submit:input_type -> roost.v1.SubmitRequest
+	8,  // 50: roost.v1.RoostService.ListJobs:input_type -> roost.v1.ListJobsRequest
+	10, // 51: roost.v1.RoostService.WaitJobs:input_type -> roost.v1.WaitJobsRequest
+	12, // 52: roost.v1.RoostService.ControlJobs:input_type -> roost.v1.ControlJobsRequest
+	14, // 53: roost.v1.RoostService.EditJobs:input_type -> roost.v1.EditJobsRequest
+	16, // 54: roost.v1.RoostService.ExplainJob:input_type -> roost.v1.ExplainJobRequest
+	18, // 55: roost.v1.RoostService.ReadOutput:input_type -> roost.v1.ReadOutputRequest
+	21, // 56: roost.v1.RoostService.StartSession:input_type -> roost.v1.StartSessionRequest
+	23, // 57: roost.v1.RoostService.OpenChannel:input_type -> roost.v1.OpenChannelRequest
+	28, // 58: roost.v1.RoostService.Reserve:input_type -> roost.v1.ReserveRequest
+	30, // 59: roost.v1.RoostService.ListReservations:input_type -> roost.v1.ListReservationsRequest
+	32, // 60: roost.v1.RoostService.ExtendReservation:input_type -> roost.v1.ExtendReservationRequest
+	34, // 61: roost.v1.RoostService.ReleaseReservation:input_type -> roost.v1.ReleaseReservationRequest
+	36, // 62: roost.v1.RoostService.GetCalendar:input_type -> roost.v1.GetCalendarRequest
+	38, // 63: roost.v1.RoostService.ApplyPolicy:input_type -> roost.v1.ApplyPolicyRequest
+	40, // 64: roost.v1.RoostService.ListPolicies:input_type -> roost.v1.ListPoliciesRequest
+	42, // 65: roost.v1.RoostService.WatchEvents:input_type -> roost.v1.WatchEventsRequest
+	3,  // 66: roost.v1.RoostService.GetInfo:output_type -> roost.v1.GetInfoResponse
+	5,  // 67: roost.v1.RoostService.GetStatus:output_type -> roost.v1.GetStatusResponse
+	7,  // 68: roost.v1.RoostService.Submit:output_type -> roost.v1.SubmitResponse
+	9,  // 69: roost.v1.RoostService.ListJobs:output_type -> roost.v1.ListJobsResponse
+	11, // 70: roost.v1.RoostService.WaitJobs:output_type -> roost.v1.WaitJobsResponse
+	13, // 71: roost.v1.RoostService.ControlJobs:output_type -> roost.v1.ControlJobsResponse
+	15, // 72: roost.v1.RoostService.EditJobs:output_type -> roost.v1.EditJobsResponse
+	17, // 73: roost.v1.RoostService.ExplainJob:output_type -> roost.v1.ExplainJobResponse
+	20, // 74: roost.v1.RoostService.ReadOutput:output_type -> roost.v1.ReadOutputResponse
+	22, // 75: roost.v1.RoostService.StartSession:output_type -> roost.v1.StartSessionResponse
+	27, // 76: roost.v1.RoostService.OpenChannel:output_type -> roost.v1.OpenChannelResponse
+	29, // 77: roost.v1.RoostService.Reserve:output_type -> roost.v1.ReserveResponse
+	31, // 78: roost.v1.RoostService.ListReservations:output_type -> roost.v1.ListReservationsResponse
+	33, // 79: roost.v1.RoostService.ExtendReservation:output_type -> roost.v1.ExtendReservationResponse
+	35, // 80: roost.v1.RoostService.ReleaseReservation:output_type -> roost.v1.ReleaseReservationResponse
+	37, // 81: roost.v1.RoostService.GetCalendar:output_type -> roost.v1.GetCalendarResponse
+	39, // 82: roost.v1.RoostService.ApplyPolicy:output_type -> roost.v1.ApplyPolicyResponse
+	41, // 83: roost.v1.RoostService.ListPolicies:output_type -> roost.v1.ListPoliciesResponse
+	43, // 84: roost.v1.RoostService.WatchEvents:output_type -> roost.v1.WatchEventsResponse
+	66, // [66:85] is the sub-list for method output_type
+	47, // [47:66] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_roost_v1_api_proto_init() }

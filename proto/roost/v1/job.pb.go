@@ -1221,7 +1221,11 @@ type Job struct {
 	// The member on whose own socket it was submitted; empty if it came with a token.
 	Origin string `protobuf:"bytes,24,opt,name=origin" json:"origin,omitempty"`
 	// HELD or REMOVED while a running job is being stopped for that.
-	StoppingFor   JobState `protobuf:"varint,25,opt,name=stopping_for,json=stoppingFor,enum=roost.v1.JobState" json:"stopping_for,omitempty"`
+	StoppingFor JobState `protobuf:"varint,25,opt,name=stopping_for,json=stoppingFor,enum=roost.v1.JobState" json:"stopping_for,omitempty"`
+	// Set while its files are on their way. reason then says the same in words.
+	Transfer *Progress `protobuf:"bytes,30,opt,name=transfer" json:"transfer,omitempty"`
+	// For a job that came with a token and transfers files: the member that keeps them.
+	Spool         string `protobuf:"bytes,31,opt,name=spool" json:"spool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1431,6 +1435,136 @@ func (x *Job) GetStoppingFor() JobState {
 	return JobState_JOB_STATE_UNSPECIFIED
 }
 
+func (x *Job) GetTransfer() *Progress {
+	if x != nil {
+		return x.Transfer
+	}
+	return nil
+}
+
+func (x *Job) GetSpool() string {
+	if x != nil {
+		return x.Spool
+	}
+	return ""
+}
+
+// Progress is how far the copying of a job's inputs or outputs has come, over all its nodes.
+type Progress struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Outputs     bool                   `protobuf:"varint,1,opt,name=outputs" json:"outputs,omitempty"`
+	CopiedBytes int64                  `protobuf:"varint,2,opt,name=copied_bytes,json=copiedBytes" json:"copied_bytes,omitempty"`
+	// 0 until the first data moves.
+	TotalBytes    int64 `protobuf:"varint,3,opt,name=total_bytes,json=totalBytes" json:"total_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Progress) Reset() {
+	*x = Progress{}
+	mi := &file_roost_v1_job_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Progress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Progress) ProtoMessage() {}
+
+func (x *Progress) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_job_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Progress.ProtoReflect.Descriptor instead.
+func (*Progress) Descriptor() ([]byte, []int) {
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Progress) GetOutputs() bool {
+	if x != nil {
+		return x.Outputs
+	}
+	return false
+}
+
+func (x *Progress) GetCopiedBytes() int64 {
+	if x != nil {
+		return x.CopiedBytes
+	}
+	return 0
+}
+
+func (x *Progress) GetTotalBytes() int64 {
+	if x != nil {
+		return x.TotalBytes
+	}
+	return 0
+}
+
+// Spool is where a member keeps the files of a submission that came with a token.
+type Spool struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Member string                 `protobuf:"bytes,1,opt,name=member" json:"member,omitempty"`
+	// Chosen at random by the client: 16 to 64 letters and digits.
+	Id            string `protobuf:"bytes,2,opt,name=id" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Spool) Reset() {
+	*x = Spool{}
+	mi := &file_roost_v1_job_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Spool) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Spool) ProtoMessage() {}
+
+func (x *Spool) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_v1_job_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Spool.ProtoReflect.Descriptor instead.
+func (*Spool) Descriptor() ([]byte, []int) {
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Spool) GetMember() string {
+	if x != nil {
+		return x.Member
+	}
+	return ""
+}
+
+func (x *Spool) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
 // Career is what a job's ended attempts and its holds add up to. Lengths are in nanoseconds, and
 // times in nanoseconds since 1970.
 type Career struct {
@@ -1458,7 +1592,7 @@ type Career struct {
 
 func (x *Career) Reset() {
 	*x = Career{}
-	mi := &file_roost_v1_job_proto_msgTypes[9]
+	mi := &file_roost_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1604,7 @@ func (x *Career) String() string {
 func (*Career) ProtoMessage() {}
 
 func (x *Career) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_v1_job_proto_msgTypes[9]
+	mi := &file_roost_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1617,7 @@ func (x *Career) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Career.ProtoReflect.Descriptor instead.
 func (*Career) Descriptor() ([]byte, []int) {
-	return file_roost_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_roost_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Career) GetFirstStartedAt() int64 {
@@ -1689,7 +1823,7 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\tPlacement\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1b\n" +
 	"\tgpu_uuids\x18\x02 \x03(\tR\bgpuUuids\x12\x1c\n" +
-	"\tsimulated\x18\x03 \x01(\bR\tsimulated\"\xdd\a\n" +
+	"\tsimulated\x18\x03 \x01(\bR\tsimulated\"\xa3\b\n" +
 	"\x03Job\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x12\n" +
 	"\x04proc\x18\x02 \x01(\rR\x04proc\x12\x14\n" +
@@ -1720,7 +1854,17 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\x06career\x18\x16 \x01(\v2\x10.roost.v1.CareerR\x06career\x12\x12\n" +
 	"\x04kept\x18\x17 \x01(\bR\x04kept\x12\x16\n" +
 	"\x06origin\x18\x18 \x01(\tR\x06origin\x125\n" +
-	"\fstopping_for\x18\x19 \x01(\x0e2\x12.roost.v1.JobStateR\vstoppingFor\"\xb9\x03\n" +
+	"\fstopping_for\x18\x19 \x01(\x0e2\x12.roost.v1.JobStateR\vstoppingFor\x12.\n" +
+	"\btransfer\x18\x1e \x01(\v2\x12.roost.v1.ProgressR\btransfer\x12\x14\n" +
+	"\x05spool\x18\x1f \x01(\tR\x05spool\"h\n" +
+	"\bProgress\x12\x18\n" +
+	"\aoutputs\x18\x01 \x01(\bR\aoutputs\x12!\n" +
+	"\fcopied_bytes\x18\x02 \x01(\x03R\vcopiedBytes\x12\x1f\n" +
+	"\vtotal_bytes\x18\x03 \x01(\x03R\n" +
+	"totalBytes\"/\n" +
+	"\x05Spool\x12\x16\n" +
+	"\x06member\x18\x01 \x01(\tR\x06member\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"\xb9\x03\n" +
 	"\x06Career\x12(\n" +
 	"\x10first_started_at\x18\x01 \x01(\x03R\x0efirstStartedAt\x12&\n" +
 	"\x0flast_started_at\x18\x02 \x01(\x03R\rlastStartedAt\x12\x1b\n" +
@@ -1769,7 +1913,7 @@ func file_roost_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_roost_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_roost_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_roost_v1_job_proto_goTypes = []any{
 	(JobClass)(0),                 // 0: roost.v1.JobClass
 	(JobState)(0),                 // 1: roost.v1.JobState
@@ -1783,25 +1927,27 @@ var file_roost_v1_job_proto_goTypes = []any{
 	(*JobSpec)(nil),               // 9: roost.v1.JobSpec
 	(*Placement)(nil),             // 10: roost.v1.Placement
 	(*Job)(nil),                   // 11: roost.v1.Job
-	(*Career)(nil),                // 12: roost.v1.Career
-	nil,                           // 13: roost.v1.Launch.AttributesEntry
-	nil,                           // 14: roost.v1.Staging.RemapsEntry
-	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*Progress)(nil),              // 12: roost.v1.Progress
+	(*Spool)(nil),                 // 13: roost.v1.Spool
+	(*Career)(nil),                // 14: roost.v1.Career
+	nil,                           // 15: roost.v1.Launch.AttributesEntry
+	nil,                           // 16: roost.v1.Staging.RemapsEntry
+	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
 }
 var file_roost_v1_job_proto_depIdxs = []int32{
-	15, // 0: roost.v1.Terms.time_limit:type_name -> google.protobuf.Duration
-	16, // 1: roost.v1.Terms.not_before:type_name -> google.protobuf.Timestamp
-	15, // 2: roost.v1.Terms.retry_delay:type_name -> google.protobuf.Duration
-	15, // 3: roost.v1.Terms.idle_timeout:type_name -> google.protobuf.Duration
-	15, // 4: roost.v1.Terms.give_up:type_name -> google.protobuf.Duration
+	17, // 0: roost.v1.Terms.time_limit:type_name -> google.protobuf.Duration
+	18, // 1: roost.v1.Terms.not_before:type_name -> google.protobuf.Timestamp
+	17, // 2: roost.v1.Terms.retry_delay:type_name -> google.protobuf.Duration
+	17, // 3: roost.v1.Terms.idle_timeout:type_name -> google.protobuf.Duration
+	17, // 4: roost.v1.Terms.give_up:type_name -> google.protobuf.Duration
 	5,  // 5: roost.v1.Terms.triggers:type_name -> roost.v1.Triggers
-	15, // 6: roost.v1.Terms.start_window:type_name -> google.protobuf.Duration
-	13, // 7: roost.v1.Launch.attributes:type_name -> roost.v1.Launch.AttributesEntry
+	17, // 6: roost.v1.Terms.start_window:type_name -> google.protobuf.Duration
+	15, // 7: roost.v1.Launch.attributes:type_name -> roost.v1.Launch.AttributesEntry
 	8,  // 8: roost.v1.Launch.terminal:type_name -> roost.v1.WindowSize
 	2,  // 9: roost.v1.Launch.staging_mode:type_name -> roost.v1.StagingMode
 	7,  // 10: roost.v1.Launch.staging:type_name -> roost.v1.Staging
-	14, // 11: roost.v1.Staging.remaps:type_name -> roost.v1.Staging.RemapsEntry
+	16, // 11: roost.v1.Staging.remaps:type_name -> roost.v1.Staging.RemapsEntry
 	4,  // 12: roost.v1.JobSpec.terms:type_name -> roost.v1.Terms
 	6,  // 13: roost.v1.JobSpec.launch:type_name -> roost.v1.Launch
 	0,  // 14: roost.v1.Job.class:type_name -> roost.v1.JobClass
@@ -1809,19 +1955,20 @@ var file_roost_v1_job_proto_depIdxs = []int32{
 	4,  // 16: roost.v1.Job.terms:type_name -> roost.v1.Terms
 	6,  // 17: roost.v1.Job.launch:type_name -> roost.v1.Launch
 	10, // 18: roost.v1.Job.placements:type_name -> roost.v1.Placement
-	16, // 19: roost.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
-	16, // 20: roost.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	16, // 21: roost.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
-	16, // 22: roost.v1.Job.expected_start:type_name -> google.protobuf.Timestamp
+	18, // 19: roost.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
+	18, // 20: roost.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	18, // 21: roost.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	18, // 22: roost.v1.Job.expected_start:type_name -> google.protobuf.Timestamp
 	3,  // 23: roost.v1.Job.after:type_name -> roost.v1.JobRef
-	16, // 24: roost.v1.Job.entered_at:type_name -> google.protobuf.Timestamp
-	12, // 25: roost.v1.Job.career:type_name -> roost.v1.Career
+	18, // 24: roost.v1.Job.entered_at:type_name -> google.protobuf.Timestamp
+	14, // 25: roost.v1.Job.career:type_name -> roost.v1.Career
 	1,  // 26: roost.v1.Job.stopping_for:type_name -> roost.v1.JobState
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	12, // 27: roost.v1.Job.transfer:type_name -> roost.v1.Progress
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_roost_v1_job_proto_init() }
@@ -1835,7 +1982,7 @@ func file_roost_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_v1_job_proto_rawDesc), len(file_roost_v1_job_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/roost-sched/roost/internal/asuser"
@@ -77,49 +76,11 @@ func (a Area) List() ([]Folder, error) {
 	return folders, err
 }
 
-// Discard frees a directory's name at once, and returns the path to Remove.
+// Discard frees a directory's name at once, and returns the path to remove.
 func (a Area) Discard(dir string) string {
 	trash := filepath.Join(string(a), fmt.Sprint(trashPrefix, time.Now().UnixNano()))
 	if os.Rename(dir, trash) != nil {
 		return ""
 	}
 	return trash
-}
-
-// Remove empties a directory with its owner's rights, and removes it. It need not exist.
-func Remove(dir string) error {
-	info, err := os.Lstat(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	stat := info.Sys().(*syscall.Stat_t)
-	owner := &asuser.Account{UID: stat.Uid, GID: stat.Gid}
-	_ = owner.Do(func() error { return os.Chmod(dir, 0o700) }) // if it was needed, what follows fails
-	if err := owner.Within(dir, empty); err != nil {
-		return err
-	}
-	return os.Remove(dir)
-}
-
-// empty also removes what the job has made read-only.
-func empty(root *os.Root) error {
-	dir, err := root.Open(".")
-	if err != nil {
-		return err
-	}
-	names, err := dir.Readdirnames(-1)
-	_ = dir.Close()
-	for _, name := range names {
-		if root.RemoveAll(name) == nil {
-			continue
-		}
-		_ = root.Chmod(name, 0o700)
-		if sub, failure := root.OpenRoot(name); failure == nil {
-			_, _ = empty(sub), sub.Close() // the removal says what is left
-		}
-		err = errors.Join(err, root.Remove(name))
-	}
-	return err
 }

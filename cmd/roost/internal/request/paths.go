@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/internal/launch"
+	"github.com/roost-sched/roost/internal/staging"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -46,7 +47,11 @@ func PathFaults(req *roostv1.SubmitRequest) []error {
 		if err := findProgram(launch.Resolve(l, req.Environment, 1, 0, 1)); err != nil && !varies(l.Command[0]) {
 			warnf("cannot run %s: %w", l.Command[0], err)
 		}
-		for _, name := range l.TransferIn {
+		inputs := l.TransferIn
+		if staging.Staged(l) {
+			inputs = l.Staging.GetInputs()
+		}
+		for _, name := range inputs {
 			if _, err := os.Stat(within(l.Dir, name)); err != nil && !varies(name) {
 				warnf("cannot transfer %s: %w", name, errors.Unwrap(err))
 			}
@@ -79,6 +84,11 @@ func PathFaults(req *roostv1.SubmitRequest) []error {
 // findProgram looks for the program as the node will, in the job's own PATH.
 func findProgram(l *roostv1.Launch) error {
 	program := l.Command[0]
+	if staging.Staged(l) && l.Staging.GetExecutableInPlace() {
+		return nil // it need only be on the node
+	} else if staging.Staged(l) {
+		return access(within(l.Dir, program), unix.R_OK, false) // its copy is made executable
+	}
 	if strings.Contains(program, "/") {
 		return access(within(l.Dir, program), unix.X_OK, false)
 	}

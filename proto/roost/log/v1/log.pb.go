@@ -1020,7 +1020,9 @@ type Submission struct {
 	// When its last job left the queue.
 	EndedAt int64 `protobuf:"varint,12,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
 	// The member on whose own socket it was submitted; empty if it came with a token.
-	Origin        string `protobuf:"bytes,13,opt,name=origin" json:"origin,omitempty"`
+	Origin string `protobuf:"bytes,13,opt,name=origin" json:"origin,omitempty"`
+	// In place of an origin, where its files are.
+	Spool         *v1.Spool `protobuf:"bytes,20,opt,name=spool" json:"spool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1144,6 +1146,13 @@ func (x *Submission) GetOrigin() string {
 		return x.Origin
 	}
 	return ""
+}
+
+func (x *Submission) GetSpool() *v1.Spool {
+	if x != nil {
+		return x.Spool
+	}
+	return nil
 }
 
 type Launches struct {
@@ -2852,7 +2861,7 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	"submission\x12+\n" +
 	"\x06blocks\x18\x02 \x03(\v2\x13.roost.log.v1.BlockR\x06blocks\x12 \n" +
 	"\venvironment\x18\x03 \x03(\tR\venvironment\x12/\n" +
-	"\x13cluster_placeholder\x18\x04 \x01(\tR\x12clusterPlaceholder\"\xbc\x03\n" +
+	"\x13cluster_placeholder\x18\x04 \x01(\tR\x12clusterPlaceholder\"\xe3\x03\n" +
 	"\n" +
 	"Submission\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x04R\acluster\x12\x14\n" +
@@ -2868,7 +2877,8 @@ const file_roost_log_v1_log_proto_rawDesc = "" +
 	" \x01(\v2\x10.roost.v1.JobRefR\bbrokenBy\x12\x18\n" +
 	"\aelastic\x18\v \x01(\bR\aelastic\x12\x19\n" +
 	"\bended_at\x18\f \x01(\x03R\aendedAt\x12\x16\n" +
-	"\x06origin\x18\r \x01(\tR\x06origin\"J\n" +
+	"\x06origin\x18\r \x01(\tR\x06origin\x12%\n" +
+	"\x05spool\x18\x14 \x01(\v2\x0f.roost.v1.SpoolR\x05spool\"J\n" +
 	"\bLaunches\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12(\n" +
 	"\x06launch\x18\x02 \x01(\v2\x10.roost.v1.LaunchR\x06launch\"C\n" +
@@ -3109,13 +3119,14 @@ var file_roost_log_v1_log_proto_goTypes = []any{
 	(v1.Role)(0),               // 34: roost.v1.Role
 	(v1.JobClass)(0),           // 35: roost.v1.JobClass
 	(*v1.JobRef)(nil),          // 36: roost.v1.JobRef
-	(*v1.Launch)(nil),          // 37: roost.v1.Launch
-	(*v1.Terms)(nil),           // 38: roost.v1.Terms
-	(v1.JobState)(0),           // 39: roost.v1.JobState
-	(*v1.Career)(nil),          // 40: roost.v1.Career
-	(*v12.Result)(nil),         // 41: roost.node.v1.Result
-	(v1.ReservationState)(0),   // 42: roost.v1.ReservationState
-	(*v1.Caller)(nil),          // 43: roost.v1.Caller
+	(*v1.Spool)(nil),           // 37: roost.v1.Spool
+	(*v1.Launch)(nil),          // 38: roost.v1.Launch
+	(*v1.Terms)(nil),           // 39: roost.v1.Terms
+	(v1.JobState)(0),           // 40: roost.v1.JobState
+	(*v1.Career)(nil),          // 41: roost.v1.Career
+	(*v12.Result)(nil),         // 42: roost.node.v1.Result
+	(v1.ReservationState)(0),   // 43: roost.v1.ReservationState
+	(*v1.Caller)(nil),          // 44: roost.v1.Caller
 }
 var file_roost_log_v1_log_proto_depIdxs = []int32{
 	2,  // 0: roost.log.v1.Entry.receipt:type_name -> roost.log.v1.Receipt
@@ -3147,40 +3158,41 @@ var file_roost_log_v1_log_proto_depIdxs = []int32{
 	12, // 26: roost.log.v1.Submission.launches:type_name -> roost.log.v1.Launches
 	36, // 27: roost.log.v1.Submission.after:type_name -> roost.v1.JobRef
 	36, // 28: roost.log.v1.Submission.broken_by:type_name -> roost.v1.JobRef
-	37, // 29: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
-	38, // 30: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
-	15, // 31: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
-	39, // 32: roost.log.v1.Status.state:type_name -> roost.v1.JobState
-	16, // 33: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
-	40, // 34: roost.log.v1.Status.career:type_name -> roost.v1.Career
-	19, // 35: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
-	17, // 36: roost.log.v1.Attempt.gang:type_name -> roost.log.v1.Gang
-	26, // 37: roost.log.v1.Attempt.node_values:type_name -> roost.log.v1.Attempt.NodeValuesEntry
-	18, // 38: roost.log.v1.Gang.ranks:type_name -> roost.log.v1.Rank
-	41, // 39: roost.log.v1.Gang.verdict:type_name -> roost.node.v1.Result
-	0,  // 40: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
-	42, // 41: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
-	43, // 42: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
-	3,  // 43: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
-	27, // 44: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
-	4,  // 45: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
-	21, // 46: roost.log.v1.State.series:type_name -> roost.log.v1.Series
-	20, // 47: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
-	13, // 48: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
-	11, // 49: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
-	14, // 50: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
-	23, // 51: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
-	2,  // 52: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
-	28, // 53: roost.log.v1.State.events:type_name -> roost.v1.Event
-	6,  // 54: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
-	11, // 55: roost.log.v1.State.kept_submissions:type_name -> roost.log.v1.Submission
-	14, // 56: roost.log.v1.State.kept_blocks:type_name -> roost.log.v1.Block
-	29, // 57: roost.log.v1.State.job_log:type_name -> roost.joblog.v1.Event
-	58, // [58:58] is the sub-list for method output_type
-	58, // [58:58] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	37, // 29: roost.log.v1.Submission.spool:type_name -> roost.v1.Spool
+	38, // 30: roost.log.v1.Launches.launch:type_name -> roost.v1.Launch
+	39, // 31: roost.log.v1.Block.terms:type_name -> roost.v1.Terms
+	15, // 32: roost.log.v1.Block.status:type_name -> roost.log.v1.Status
+	40, // 33: roost.log.v1.Status.state:type_name -> roost.v1.JobState
+	16, // 34: roost.log.v1.Status.attempt:type_name -> roost.log.v1.Attempt
+	41, // 35: roost.log.v1.Status.career:type_name -> roost.v1.Career
+	19, // 36: roost.log.v1.Attempt.stop:type_name -> roost.log.v1.Stop
+	17, // 37: roost.log.v1.Attempt.gang:type_name -> roost.log.v1.Gang
+	26, // 38: roost.log.v1.Attempt.node_values:type_name -> roost.log.v1.Attempt.NodeValuesEntry
+	18, // 39: roost.log.v1.Gang.ranks:type_name -> roost.log.v1.Rank
+	42, // 40: roost.log.v1.Gang.verdict:type_name -> roost.node.v1.Result
+	0,  // 41: roost.log.v1.Stop.cause:type_name -> roost.log.v1.Cause
+	43, // 42: roost.log.v1.Reservation.phase:type_name -> roost.v1.ReservationState
+	44, // 43: roost.log.v1.Series.owner:type_name -> roost.v1.Caller
+	3,  // 44: roost.log.v1.State.pool:type_name -> roost.log.v1.Pool
+	27, // 45: roost.log.v1.State.policies:type_name -> roost.v1.PolicyVersion
+	4,  // 46: roost.log.v1.State.nodes:type_name -> roost.log.v1.Node
+	21, // 47: roost.log.v1.State.series:type_name -> roost.log.v1.Series
+	20, // 48: roost.log.v1.State.reservations:type_name -> roost.log.v1.Reservation
+	13, // 49: roost.log.v1.State.environments:type_name -> roost.log.v1.Environment
+	11, // 50: roost.log.v1.State.submissions:type_name -> roost.log.v1.Submission
+	14, // 51: roost.log.v1.State.blocks:type_name -> roost.log.v1.Block
+	23, // 52: roost.log.v1.State.accounts:type_name -> roost.log.v1.Account
+	2,  // 53: roost.log.v1.State.receipts:type_name -> roost.log.v1.Receipt
+	28, // 54: roost.log.v1.State.events:type_name -> roost.v1.Event
+	6,  // 55: roost.log.v1.State.trust:type_name -> roost.log.v1.Trust
+	11, // 56: roost.log.v1.State.kept_submissions:type_name -> roost.log.v1.Submission
+	14, // 57: roost.log.v1.State.kept_blocks:type_name -> roost.log.v1.Block
+	29, // 58: roost.log.v1.State.job_log:type_name -> roost.joblog.v1.Event
+	59, // [59:59] is the sub-list for method output_type
+	59, // [59:59] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_roost_log_v1_log_proto_init() }

@@ -5,12 +5,13 @@
 // source: roost/transfer/v1/transfer.proto
 
 // A job's files move between its node and its home, the member on whose own socket it was
-// submitted. Both dial the leader, which joins their streams.
+// submitted, or that has its spool. Both dial the leader, which joins their streams.
 
 package transferv1
 
 import (
-	v1 "github.com/roost-sched/roost/proto/roost/node/v1"
+	v11 "github.com/roost-sched/roost/proto/roost/node/v1"
+	v1 "github.com/roost-sched/roost/proto/roost/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -146,6 +147,325 @@ func (Cargo) EnumDescriptor() ([]byte, []int) {
 	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{1}
 }
 
+// UploadRequest has the spool and paths first, and frames after that.
+type UploadRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without a member it is on the one that was called.
+	Spool *v1.Spool `protobuf:"bytes,1,opt,name=spool" json:"spool,omitempty"`
+	// Absolute, as the jobs will name them.
+	Paths         []string `protobuf:"bytes,2,rep,name=paths" json:"paths,omitempty"`
+	Frame         *Frame   `protobuf:"bytes,3,opt,name=frame" json:"frame,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadRequest) Reset() {
+	*x = UploadRequest{}
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadRequest) ProtoMessage() {}
+
+func (x *UploadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadRequest.ProtoReflect.Descriptor instead.
+func (*UploadRequest) Descriptor() ([]byte, []int) {
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *UploadRequest) GetSpool() *v1.Spool {
+	if x != nil {
+		return x.Spool
+	}
+	return nil
+}
+
+func (x *UploadRequest) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *UploadRequest) GetFrame() *Frame {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
+// UploadResponse has the spool first, and frames after that.
+type UploadResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Spool         *v1.Spool              `protobuf:"bytes,1,opt,name=spool" json:"spool,omitempty"`
+	Frame         *Frame                 `protobuf:"bytes,2,opt,name=frame" json:"frame,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadResponse) Reset() {
+	*x = UploadResponse{}
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadResponse) ProtoMessage() {}
+
+func (x *UploadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadResponse.ProtoReflect.Descriptor instead.
+func (*UploadResponse) Descriptor() ([]byte, []int) {
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *UploadResponse) GetSpool() *v1.Spool {
+	if x != nil {
+		return x.Spool
+	}
+	return nil
+}
+
+func (x *UploadResponse) GetFrame() *Frame {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
+// FetchRequest names one job first, and carries frames after that.
+type FetchRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *v1.JobRef             `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	Frame         *Frame                 `protobuf:"bytes,2,opt,name=frame" json:"frame,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchRequest) Reset() {
+	*x = FetchRequest{}
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchRequest) ProtoMessage() {}
+
+func (x *FetchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
+func (*FetchRequest) Descriptor() ([]byte, []int) {
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *FetchRequest) GetJob() *v1.JobRef {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *FetchRequest) GetFrame() *Frame {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
+// FetchResponse has the plan and the job's directory first, and frames after that.
+type FetchResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Plan          *Plan                  `protobuf:"bytes,1,opt,name=plan" json:"plan,omitempty"`
+	Dir           string                 `protobuf:"bytes,2,opt,name=dir" json:"dir,omitempty"`
+	Frame         *Frame                 `protobuf:"bytes,3,opt,name=frame" json:"frame,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchResponse) Reset() {
+	*x = FetchResponse{}
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchResponse) ProtoMessage() {}
+
+func (x *FetchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchResponse.ProtoReflect.Descriptor instead.
+func (*FetchResponse) Descriptor() ([]byte, []int) {
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FetchResponse) GetPlan() *Plan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *FetchResponse) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *FetchResponse) GetFrame() *Frame {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
+type ListSpoolsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSpoolsRequest) Reset() {
+	*x = ListSpoolsRequest{}
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSpoolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSpoolsRequest) ProtoMessage() {}
+
+func (x *ListSpoolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSpoolsRequest.ProtoReflect.Descriptor instead.
+func (*ListSpoolsRequest) Descriptor() ([]byte, []int) {
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{4}
+}
+
+type ListSpoolsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Ids   []string               `protobuf:"bytes,1,rep,name=ids" json:"ids,omitempty"`
+	// For how many seconds the outputs in the others are to be kept.
+	KeepSeconds   int64 `protobuf:"varint,2,opt,name=keep_seconds,json=keepSeconds" json:"keep_seconds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSpoolsResponse) Reset() {
+	*x = ListSpoolsResponse{}
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSpoolsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSpoolsResponse) ProtoMessage() {}
+
+func (x *ListSpoolsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSpoolsResponse.ProtoReflect.Descriptor instead.
+func (*ListSpoolsResponse) Descriptor() ([]byte, []int) {
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListSpoolsResponse) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *ListSpoolsResponse) GetKeepSeconds() int64 {
+	if x != nil {
+		return x.KeepSeconds
+	}
+	return 0
+}
+
 // TransferRequest names the attempt and the direction first, and carries frames after that.
 type TransferRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -153,14 +473,14 @@ type TransferRequest struct {
 	Outputs bool                   `protobuf:"varint,2,opt,name=outputs" json:"outputs,omitempty"`
 	Frame   *Frame                 `protobuf:"bytes,3,opt,name=frame" json:"frame,omitempty"`
 	// With outputs: how the attempt ended, which decides what a staged job delivers.
-	Result        *v1.Result `protobuf:"bytes,4,opt,name=result" json:"result,omitempty"`
+	Result        *v11.Result `protobuf:"bytes,4,opt,name=result" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TransferRequest) Reset() {
 	*x = TransferRequest{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[0]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -172,7 +492,7 @@ func (x *TransferRequest) String() string {
 func (*TransferRequest) ProtoMessage() {}
 
 func (x *TransferRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[0]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -185,7 +505,7 @@ func (x *TransferRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferRequest.ProtoReflect.Descriptor instead.
 func (*TransferRequest) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{0}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TransferRequest) GetAttempt() uint64 {
@@ -209,7 +529,7 @@ func (x *TransferRequest) GetFrame() *Frame {
 	return nil
 }
 
-func (x *TransferRequest) GetResult() *v1.Result {
+func (x *TransferRequest) GetResult() *v11.Result {
 	if x != nil {
 		return x.Result
 	}
@@ -227,7 +547,7 @@ type TransferResponse struct {
 
 func (x *TransferResponse) Reset() {
 	*x = TransferResponse{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[1]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -239,7 +559,7 @@ func (x *TransferResponse) String() string {
 func (*TransferResponse) ProtoMessage() {}
 
 func (x *TransferResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[1]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -252,7 +572,7 @@ func (x *TransferResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferResponse.ProtoReflect.Descriptor instead.
 func (*TransferResponse) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{1}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TransferResponse) GetPlan() *Plan {
@@ -277,7 +597,7 @@ type OfferRequest struct {
 
 func (x *OfferRequest) Reset() {
 	*x = OfferRequest{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[2]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -289,7 +609,7 @@ func (x *OfferRequest) String() string {
 func (*OfferRequest) ProtoMessage() {}
 
 func (x *OfferRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[2]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -302,7 +622,7 @@ func (x *OfferRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferRequest.ProtoReflect.Descriptor instead.
 func (*OfferRequest) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{2}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{8}
 }
 
 type OfferResponse struct {
@@ -310,15 +630,20 @@ type OfferResponse struct {
 	Token uint64                 `protobuf:"varint,1,opt,name=token" json:"token,omitempty"`
 	Owner string                 `protobuf:"bytes,2,opt,name=owner" json:"owner,omitempty"`
 	// The submit directory.
-	Dir           string `protobuf:"bytes,3,opt,name=dir" json:"dir,omitempty"`
-	Plan          *Plan  `protobuf:"bytes,4,opt,name=plan" json:"plan,omitempty"`
+	Dir string `protobuf:"bytes,3,opt,name=dir" json:"dir,omitempty"`
+	// Without one, the order only asks whether the schedd still answers.
+	Plan *Plan `protobuf:"bytes,4,opt,name=plan" json:"plan,omitempty"`
+	// The id of the owner's spool, which takes the place of dir. The plan's paths on the home are relative to it.
+	Spool string `protobuf:"bytes,5,opt,name=spool" json:"spool,omitempty"`
+	// The home sends, although they are outputs. It then deletes the plan's spent.
+	Fetch         bool `protobuf:"varint,6,opt,name=fetch" json:"fetch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OfferResponse) Reset() {
 	*x = OfferResponse{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[3]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -330,7 +655,7 @@ func (x *OfferResponse) String() string {
 func (*OfferResponse) ProtoMessage() {}
 
 func (x *OfferResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[3]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -343,7 +668,7 @@ func (x *OfferResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferResponse.ProtoReflect.Descriptor instead.
 func (*OfferResponse) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{3}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *OfferResponse) GetToken() uint64 {
@@ -374,6 +699,20 @@ func (x *OfferResponse) GetPlan() *Plan {
 	return nil
 }
 
+func (x *OfferResponse) GetSpool() string {
+	if x != nil {
+		return x.Spool
+	}
+	return ""
+}
+
+func (x *OfferResponse) GetFetch() bool {
+	if x != nil {
+		return x.Fetch
+	}
+	return false
+}
+
 // ServeRequest has the order's token first, and frames after that.
 type ServeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -385,7 +724,7 @@ type ServeRequest struct {
 
 func (x *ServeRequest) Reset() {
 	*x = ServeRequest{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[4]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +736,7 @@ func (x *ServeRequest) String() string {
 func (*ServeRequest) ProtoMessage() {}
 
 func (x *ServeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[4]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +749,7 @@ func (x *ServeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServeRequest.ProtoReflect.Descriptor instead.
 func (*ServeRequest) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{4}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ServeRequest) GetToken() uint64 {
@@ -436,7 +775,7 @@ type ServeResponse struct {
 
 func (x *ServeResponse) Reset() {
 	*x = ServeResponse{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[5]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -448,7 +787,7 @@ func (x *ServeResponse) String() string {
 func (*ServeResponse) ProtoMessage() {}
 
 func (x *ServeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[5]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -461,7 +800,7 @@ func (x *ServeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServeResponse.ProtoReflect.Descriptor instead.
 func (*ServeResponse) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{5}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ServeResponse) GetFrame() *Frame {
@@ -495,14 +834,16 @@ type Plan struct {
 	// A checkpoint to delete once the outputs have come with none missing.
 	Spent string `protobuf:"bytes,10,opt,name=spent" json:"spent,omitempty"`
 	// A checkpoint that the routes lead into. If none is missing, what else it holds is deleted.
-	Renewed       string `protobuf:"bytes,11,opt,name=renewed" json:"renewed,omitempty"`
+	Renewed string `protobuf:"bytes,11,opt,name=renewed" json:"renewed,omitempty"`
+	// From a user to a spool.
+	Upload        bool `protobuf:"varint,12,opt,name=upload" json:"upload,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[6]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -514,7 +855,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[6]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -527,7 +868,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{6}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Plan) GetJob() string {
@@ -607,6 +948,13 @@ func (x *Plan) GetRenewed() string {
 	return ""
 }
 
+func (x *Plan) GetUpload() bool {
+	if x != nil {
+		return x.Upload
+	}
+	return false
+}
+
 // Route takes a file or directory from one end to the other. A relative path is in that end's own
 // directory, which it cannot leave, and an absolute one is anywhere that the owner can reach.
 type Route struct {
@@ -625,7 +973,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[7]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +985,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[7]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +998,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{7}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Route) GetFrom() string {
@@ -716,7 +1064,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[8]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +1076,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[8]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +1089,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{8}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Frame) GetStep() isFrame_Step {
@@ -874,7 +1222,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[9]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +1234,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[9]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +1247,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{9}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Entry) GetName() string {
@@ -962,7 +1310,7 @@ type Prefix struct {
 
 func (x *Prefix) Reset() {
 	*x = Prefix{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[10]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1322,7 @@ func (x *Prefix) String() string {
 func (*Prefix) ProtoMessage() {}
 
 func (x *Prefix) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[10]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1335,7 @@ func (x *Prefix) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prefix.ProtoReflect.Descriptor instead.
 func (*Prefix) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{10}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Prefix) GetSize() int64 {
@@ -1018,7 +1366,7 @@ type Data struct {
 
 func (x *Data) Reset() {
 	*x = Data{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[11]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1030,7 +1378,7 @@ func (x *Data) String() string {
 func (*Data) ProtoMessage() {}
 
 func (x *Data) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[11]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1043,7 +1391,7 @@ func (x *Data) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Data.ProtoReflect.Descriptor instead.
 func (*Data) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{11}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Data) GetOffset() int64 {
@@ -1088,7 +1436,7 @@ type Fault struct {
 
 func (x *Fault) Reset() {
 	*x = Fault{}
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[12]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1448,7 @@ func (x *Fault) String() string {
 func (*Fault) ProtoMessage() {}
 
 func (x *Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[12]
+	mi := &file_roost_transfer_v1_transfer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1461,7 @@ func (x *Fault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fault.ProtoReflect.Descriptor instead.
 func (*Fault) Descriptor() ([]byte, []int) {
-	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{12}
+	return file_roost_transfer_v1_transfer_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Fault) GetCause() string {
@@ -1141,7 +1489,25 @@ var File_roost_transfer_v1_transfer_proto protoreflect.FileDescriptor
 
 const file_roost_transfer_v1_transfer_proto_rawDesc = "" +
 	"\n" +
-	" roost/transfer/v1/transfer.proto\x12\x11roost.transfer.v1\x1a\x18roost/node/v1/node.proto\"\xa4\x01\n" +
+	" roost/transfer/v1/transfer.proto\x12\x11roost.transfer.v1\x1a\x18roost/node/v1/node.proto\x1a\x12roost/v1/job.proto\"|\n" +
+	"\rUploadRequest\x12%\n" +
+	"\x05spool\x18\x01 \x01(\v2\x0f.roost.v1.SpoolR\x05spool\x12\x14\n" +
+	"\x05paths\x18\x02 \x03(\tR\x05paths\x12.\n" +
+	"\x05frame\x18\x03 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"g\n" +
+	"\x0eUploadResponse\x12%\n" +
+	"\x05spool\x18\x01 \x01(\v2\x0f.roost.v1.SpoolR\x05spool\x12.\n" +
+	"\x05frame\x18\x02 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"b\n" +
+	"\fFetchRequest\x12\"\n" +
+	"\x03job\x18\x01 \x01(\v2\x10.roost.v1.JobRefR\x03job\x12.\n" +
+	"\x05frame\x18\x02 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"~\n" +
+	"\rFetchResponse\x12+\n" +
+	"\x04plan\x18\x01 \x01(\v2\x17.roost.transfer.v1.PlanR\x04plan\x12\x10\n" +
+	"\x03dir\x18\x02 \x01(\tR\x03dir\x12.\n" +
+	"\x05frame\x18\x03 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"\x13\n" +
+	"\x11ListSpoolsRequest\"I\n" +
+	"\x12ListSpoolsResponse\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\x12!\n" +
+	"\fkeep_seconds\x18\x02 \x01(\x03R\vkeepSeconds\"\xa4\x01\n" +
 	"\x0fTransferRequest\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12\x18\n" +
 	"\aoutputs\x18\x02 \x01(\bR\aoutputs\x12.\n" +
@@ -1150,17 +1516,19 @@ const file_roost_transfer_v1_transfer_proto_rawDesc = "" +
 	"\x10TransferResponse\x12+\n" +
 	"\x04plan\x18\x01 \x01(\v2\x17.roost.transfer.v1.PlanR\x04plan\x12.\n" +
 	"\x05frame\x18\x02 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"\x0e\n" +
-	"\fOfferRequest\"z\n" +
+	"\fOfferRequest\"\xa6\x01\n" +
 	"\rOfferResponse\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\x04R\x05token\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x10\n" +
 	"\x03dir\x18\x03 \x01(\tR\x03dir\x12+\n" +
-	"\x04plan\x18\x04 \x01(\v2\x17.roost.transfer.v1.PlanR\x04plan\"T\n" +
+	"\x04plan\x18\x04 \x01(\v2\x17.roost.transfer.v1.PlanR\x04plan\x12\x14\n" +
+	"\x05spool\x18\x05 \x01(\tR\x05spool\x12\x14\n" +
+	"\x05fetch\x18\x06 \x01(\bR\x05fetch\"T\n" +
 	"\fServeRequest\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\x04R\x05token\x12.\n" +
 	"\x05frame\x18\x02 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"?\n" +
 	"\rServeResponse\x12.\n" +
-	"\x05frame\x18\x01 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"\x91\x03\n" +
+	"\x05frame\x18\x01 \x01(\v2\x18.roost.transfer.v1.FrameR\x05frame\"\xa9\x03\n" +
 	"\x04Plan\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
 	"\aoutputs\x18\x02 \x01(\bR\aoutputs\x12\x1a\n" +
@@ -1174,7 +1542,8 @@ const file_roost_transfer_v1_transfer_proto_rawDesc = "" +
 	"noteInputs\x12\x14\n" +
 	"\x05spent\x18\n" +
 	" \x01(\tR\x05spent\x12\x18\n" +
-	"\arenewed\x18\v \x01(\tR\arenewed\x1a9\n" +
+	"\arenewed\x18\v \x01(\tR\arenewed\x12\x16\n" +
+	"\x06upload\x18\f \x01(\bR\x06upload\x1a9\n" +
 	"\vRemapsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb0\x01\n" +
@@ -1230,10 +1599,15 @@ const file_roost_transfer_v1_transfer_proto_rawDesc = "" +
 	"\fCARGO_STDERR\x10\x05\x12\x14\n" +
 	"\x10CARGO_CHECKPOINT\x10\x062j\n" +
 	"\x0fTransferService\x12W\n" +
-	"\bTransfer\x12\".roost.transfer.v1.TransferRequest\x1a#.roost.transfer.v1.TransferResponse(\x010\x012\xab\x01\n" +
+	"\bTransfer\x12\".roost.transfer.v1.TransferRequest\x1a#.roost.transfer.v1.TransferResponse(\x010\x012\x86\x02\n" +
 	"\vHomeService\x12L\n" +
 	"\x05Offer\x12\x1f.roost.transfer.v1.OfferRequest\x1a .roost.transfer.v1.OfferResponse0\x01\x12N\n" +
-	"\x05Serve\x12\x1f.roost.transfer.v1.ServeRequest\x1a .roost.transfer.v1.ServeResponse(\x010\x01BHZ?github.com/roost-sched/roost/proto/roost/transfer/v1;transferv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x05Serve\x12\x1f.roost.transfer.v1.ServeRequest\x1a .roost.transfer.v1.ServeResponse(\x010\x01\x12Y\n" +
+	"\n" +
+	"ListSpools\x12$.roost.transfer.v1.ListSpoolsRequest\x1a%.roost.transfer.v1.ListSpoolsResponse2\xb1\x01\n" +
+	"\fSpoolService\x12Q\n" +
+	"\x06Upload\x12 .roost.transfer.v1.UploadRequest\x1a!.roost.transfer.v1.UploadResponse(\x010\x01\x12N\n" +
+	"\x05Fetch\x12\x1f.roost.transfer.v1.FetchRequest\x1a .roost.transfer.v1.FetchResponse(\x010\x01BHZ?github.com/roost-sched/roost/proto/roost/transfer/v1;transferv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_roost_transfer_v1_transfer_proto_rawDescOnce sync.Once
@@ -1248,53 +1622,75 @@ func file_roost_transfer_v1_transfer_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_transfer_v1_transfer_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roost_transfer_v1_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_roost_transfer_v1_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_roost_transfer_v1_transfer_proto_goTypes = []any{
-	(Need)(0),                // 0: roost.transfer.v1.Need
-	(Cargo)(0),               // 1: roost.transfer.v1.Cargo
-	(*TransferRequest)(nil),  // 2: roost.transfer.v1.TransferRequest
-	(*TransferResponse)(nil), // 3: roost.transfer.v1.TransferResponse
-	(*OfferRequest)(nil),     // 4: roost.transfer.v1.OfferRequest
-	(*OfferResponse)(nil),    // 5: roost.transfer.v1.OfferResponse
-	(*ServeRequest)(nil),     // 6: roost.transfer.v1.ServeRequest
-	(*ServeResponse)(nil),    // 7: roost.transfer.v1.ServeResponse
-	(*Plan)(nil),             // 8: roost.transfer.v1.Plan
-	(*Route)(nil),            // 9: roost.transfer.v1.Route
-	(*Frame)(nil),            // 10: roost.transfer.v1.Frame
-	(*Entry)(nil),            // 11: roost.transfer.v1.Entry
-	(*Prefix)(nil),           // 12: roost.transfer.v1.Prefix
-	(*Data)(nil),             // 13: roost.transfer.v1.Data
-	(*Fault)(nil),            // 14: roost.transfer.v1.Fault
-	nil,                      // 15: roost.transfer.v1.Plan.RemapsEntry
-	(*v1.Result)(nil),        // 16: roost.node.v1.Result
+	(Need)(0),                  // 0: roost.transfer.v1.Need
+	(Cargo)(0),                 // 1: roost.transfer.v1.Cargo
+	(*UploadRequest)(nil),      // 2: roost.transfer.v1.UploadRequest
+	(*UploadResponse)(nil),     // 3: roost.transfer.v1.UploadResponse
+	(*FetchRequest)(nil),       // 4: roost.transfer.v1.FetchRequest
+	(*FetchResponse)(nil),      // 5: roost.transfer.v1.FetchResponse
+	(*ListSpoolsRequest)(nil),  // 6: roost.transfer.v1.ListSpoolsRequest
+	(*ListSpoolsResponse)(nil), // 7: roost.transfer.v1.ListSpoolsResponse
+	(*TransferRequest)(nil),    // 8: roost.transfer.v1.TransferRequest
+	(*TransferResponse)(nil),   // 9: roost.transfer.v1.TransferResponse
+	(*OfferRequest)(nil),       // 10: roost.transfer.v1.OfferRequest
+	(*OfferResponse)(nil),      // 11: roost.transfer.v1.OfferResponse
+	(*ServeRequest)(nil),       // 12: roost.transfer.v1.ServeRequest
+	(*ServeResponse)(nil),      // 13: roost.transfer.v1.ServeResponse
+	(*Plan)(nil),               // 14: roost.transfer.v1.Plan
+	(*Route)(nil),              // 15: roost.transfer.v1.Route
+	(*Frame)(nil),              // 16: roost.transfer.v1.Frame
+	(*Entry)(nil),              // 17: roost.transfer.v1.Entry
+	(*Prefix)(nil),             // 18: roost.transfer.v1.Prefix
+	(*Data)(nil),               // 19: roost.transfer.v1.Data
+	(*Fault)(nil),              // 20: roost.transfer.v1.Fault
+	nil,                        // 21: roost.transfer.v1.Plan.RemapsEntry
+	(*v1.Spool)(nil),           // 22: roost.v1.Spool
+	(*v1.JobRef)(nil),          // 23: roost.v1.JobRef
+	(*v11.Result)(nil),         // 24: roost.node.v1.Result
 }
 var file_roost_transfer_v1_transfer_proto_depIdxs = []int32{
-	10, // 0: roost.transfer.v1.TransferRequest.frame:type_name -> roost.transfer.v1.Frame
-	16, // 1: roost.transfer.v1.TransferRequest.result:type_name -> roost.node.v1.Result
-	8,  // 2: roost.transfer.v1.TransferResponse.plan:type_name -> roost.transfer.v1.Plan
-	10, // 3: roost.transfer.v1.TransferResponse.frame:type_name -> roost.transfer.v1.Frame
-	8,  // 4: roost.transfer.v1.OfferResponse.plan:type_name -> roost.transfer.v1.Plan
-	10, // 5: roost.transfer.v1.ServeRequest.frame:type_name -> roost.transfer.v1.Frame
-	10, // 6: roost.transfer.v1.ServeResponse.frame:type_name -> roost.transfer.v1.Frame
-	9,  // 7: roost.transfer.v1.Plan.routes:type_name -> roost.transfer.v1.Route
-	15, // 8: roost.transfer.v1.Plan.remaps:type_name -> roost.transfer.v1.Plan.RemapsEntry
-	0,  // 9: roost.transfer.v1.Route.need:type_name -> roost.transfer.v1.Need
-	1,  // 10: roost.transfer.v1.Route.cargo:type_name -> roost.transfer.v1.Cargo
-	11, // 11: roost.transfer.v1.Frame.entry:type_name -> roost.transfer.v1.Entry
-	12, // 12: roost.transfer.v1.Frame.have:type_name -> roost.transfer.v1.Prefix
-	13, // 13: roost.transfer.v1.Frame.data:type_name -> roost.transfer.v1.Data
-	14, // 14: roost.transfer.v1.Frame.fault:type_name -> roost.transfer.v1.Fault
-	2,  // 15: roost.transfer.v1.TransferService.Transfer:input_type -> roost.transfer.v1.TransferRequest
-	4,  // 16: roost.transfer.v1.HomeService.Offer:input_type -> roost.transfer.v1.OfferRequest
-	6,  // 17: roost.transfer.v1.HomeService.Serve:input_type -> roost.transfer.v1.ServeRequest
-	3,  // 18: roost.transfer.v1.TransferService.Transfer:output_type -> roost.transfer.v1.TransferResponse
-	5,  // 19: roost.transfer.v1.HomeService.Offer:output_type -> roost.transfer.v1.OfferResponse
-	7,  // 20: roost.transfer.v1.HomeService.Serve:output_type -> roost.transfer.v1.ServeResponse
-	18, // [18:21] is the sub-list for method output_type
-	15, // [15:18] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	22, // 0: roost.transfer.v1.UploadRequest.spool:type_name -> roost.v1.Spool
+	16, // 1: roost.transfer.v1.UploadRequest.frame:type_name -> roost.transfer.v1.Frame
+	22, // 2: roost.transfer.v1.UploadResponse.spool:type_name -> roost.v1.Spool
+	16, // 3: roost.transfer.v1.UploadResponse.frame:type_name -> roost.transfer.v1.Frame
+	23, // 4: roost.transfer.v1.FetchRequest.job:type_name -> roost.v1.JobRef
+	16, // 5: roost.transfer.v1.FetchRequest.frame:type_name -> roost.transfer.v1.Frame
+	14, // 6: roost.transfer.v1.FetchResponse.plan:type_name -> roost.transfer.v1.Plan
+	16, // 7: roost.transfer.v1.FetchResponse.frame:type_name -> roost.transfer.v1.Frame
+	16, // 8: roost.transfer.v1.TransferRequest.frame:type_name -> roost.transfer.v1.Frame
+	24, // 9: roost.transfer.v1.TransferRequest.result:type_name -> roost.node.v1.Result
+	14, // 10: roost.transfer.v1.TransferResponse.plan:type_name -> roost.transfer.v1.Plan
+	16, // 11: roost.transfer.v1.TransferResponse.frame:type_name -> roost.transfer.v1.Frame
+	14, // 12: roost.transfer.v1.OfferResponse.plan:type_name -> roost.transfer.v1.Plan
+	16, // 13: roost.transfer.v1.ServeRequest.frame:type_name -> roost.transfer.v1.Frame
+	16, // 14: roost.transfer.v1.ServeResponse.frame:type_name -> roost.transfer.v1.Frame
+	15, // 15: roost.transfer.v1.Plan.routes:type_name -> roost.transfer.v1.Route
+	21, // 16: roost.transfer.v1.Plan.remaps:type_name -> roost.transfer.v1.Plan.RemapsEntry
+	0,  // 17: roost.transfer.v1.Route.need:type_name -> roost.transfer.v1.Need
+	1,  // 18: roost.transfer.v1.Route.cargo:type_name -> roost.transfer.v1.Cargo
+	17, // 19: roost.transfer.v1.Frame.entry:type_name -> roost.transfer.v1.Entry
+	18, // 20: roost.transfer.v1.Frame.have:type_name -> roost.transfer.v1.Prefix
+	19, // 21: roost.transfer.v1.Frame.data:type_name -> roost.transfer.v1.Data
+	20, // 22: roost.transfer.v1.Frame.fault:type_name -> roost.transfer.v1.Fault
+	8,  // 23: roost.transfer.v1.TransferService.Transfer:input_type -> roost.transfer.v1.TransferRequest
+	10, // 24: roost.transfer.v1.HomeService.Offer:input_type -> roost.transfer.v1.OfferRequest
+	12, // 25: roost.transfer.v1.HomeService.Serve:input_type -> roost.transfer.v1.ServeRequest
+	6,  // 26: roost.transfer.v1.HomeService.ListSpools:input_type -> roost.transfer.v1.ListSpoolsRequest
+	2,  // 27: roost.transfer.v1.SpoolService.Upload:input_type -> roost.transfer.v1.UploadRequest
+	4,  // 28: roost.transfer.v1.SpoolService.Fetch:input_type -> roost.transfer.v1.FetchRequest
+	9,  // 29: roost.transfer.v1.TransferService.Transfer:output_type -> roost.transfer.v1.TransferResponse
+	11, // 30: roost.transfer.v1.HomeService.Offer:output_type -> roost.transfer.v1.OfferResponse
+	13, // 31: roost.transfer.v1.HomeService.Serve:output_type -> roost.transfer.v1.ServeResponse
+	7,  // 32: roost.transfer.v1.HomeService.ListSpools:output_type -> roost.transfer.v1.ListSpoolsResponse
+	3,  // 33: roost.transfer.v1.SpoolService.Upload:output_type -> roost.transfer.v1.UploadResponse
+	5,  // 34: roost.transfer.v1.SpoolService.Fetch:output_type -> roost.transfer.v1.FetchResponse
+	29, // [29:35] is the sub-list for method output_type
+	23, // [23:29] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_roost_transfer_v1_transfer_proto_init() }
@@ -1302,7 +1698,7 @@ func file_roost_transfer_v1_transfer_proto_init() {
 	if File_roost_transfer_v1_transfer_proto != nil {
 		return
 	}
-	file_roost_transfer_v1_transfer_proto_msgTypes[8].OneofWrappers = []any{
+	file_roost_transfer_v1_transfer_proto_msgTypes[14].OneofWrappers = []any{
 		(*Frame_Entry)(nil),
 		(*Frame_Have)(nil),
 		(*Frame_Data)(nil),
@@ -1316,9 +1712,9 @@ func file_roost_transfer_v1_transfer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_transfer_v1_transfer_proto_rawDesc), len(file_roost_transfer_v1_transfer_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   14,
+			NumMessages:   20,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_roost_transfer_v1_transfer_proto_goTypes,
 		DependencyIndexes: file_roost_transfer_v1_transfer_proto_depIdxs,

@@ -5,7 +5,7 @@
 // source: roost/transfer/v1/transfer.proto
 
 // A job's files move between its node and its home, the member on whose own socket it was
-// submitted. Both dial the leader, which joins their streams.
+// submitted, or that has its spool. Both dial the leader, which joins their streams.
 
 package transferv1
 
@@ -126,8 +126,9 @@ var TransferService_ServiceDesc = grpc.ServiceDesc{
 }
 
 const (
-	HomeService_Offer_FullMethodName = "/roost.transfer.v1.HomeService/Offer"
-	HomeService_Serve_FullMethodName = "/roost.transfer.v1.HomeService/Serve"
+	HomeService_Offer_FullMethodName      = "/roost.transfer.v1.HomeService/Offer"
+	HomeService_Serve_FullMethodName      = "/roost.transfer.v1.HomeService/Serve"
+	HomeService_ListSpools_FullMethodName = "/roost.transfer.v1.HomeService/ListSpools"
 )
 
 // HomeServiceClient is the client API for HomeService service.
@@ -140,6 +141,8 @@ type HomeServiceClient interface {
 	Offer(ctx context.Context, in *OfferRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[OfferResponse], error)
 	// Serve answers one order.
 	Serve(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ServeRequest, ServeResponse], error)
+	// ListSpools says which of the caller's spools belong to jobs in the queue.
+	ListSpools(ctx context.Context, in *ListSpoolsRequest, opts ...grpc.CallOption) (*ListSpoolsResponse, error)
 }
 
 type homeServiceClient struct {
@@ -182,6 +185,16 @@ func (c *homeServiceClient) Serve(ctx context.Context, opts ...grpc.CallOption) 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type HomeService_ServeClient = grpc.BidiStreamingClient[ServeRequest, ServeResponse]
 
+func (c *homeServiceClient) ListSpools(ctx context.Context, in *ListSpoolsRequest, opts ...grpc.CallOption) (*ListSpoolsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSpoolsResponse)
+	err := c.cc.Invoke(ctx, HomeService_ListSpools_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // HomeServiceServer is the server API for HomeService service.
 // All implementations must embed UnimplementedHomeServiceServer
 // for forward compatibility.
@@ -192,6 +205,8 @@ type HomeServiceServer interface {
 	Offer(*OfferRequest, grpc.ServerStreamingServer[OfferResponse]) error
 	// Serve answers one order.
 	Serve(grpc.BidiStreamingServer[ServeRequest, ServeResponse]) error
+	// ListSpools says which of the caller's spools belong to jobs in the queue.
+	ListSpools(context.Context, *ListSpoolsRequest) (*ListSpoolsResponse, error)
 	mustEmbedUnimplementedHomeServiceServer()
 }
 
@@ -207,6 +222,9 @@ func (UnimplementedHomeServiceServer) Offer(*OfferRequest, grpc.ServerStreamingS
 }
 func (UnimplementedHomeServiceServer) Serve(grpc.BidiStreamingServer[ServeRequest, ServeResponse]) error {
 	return status.Error(codes.Unimplemented, "method Serve not implemented")
+}
+func (UnimplementedHomeServiceServer) ListSpools(context.Context, *ListSpoolsRequest) (*ListSpoolsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSpools not implemented")
 }
 func (UnimplementedHomeServiceServer) mustEmbedUnimplementedHomeServiceServer() {}
 func (UnimplementedHomeServiceServer) testEmbeddedByValue()                     {}
@@ -247,13 +265,36 @@ func _HomeService_Serve_Handler(srv interface{}, stream grpc.ServerStream) error
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type HomeService_ServeServer = grpc.BidiStreamingServer[ServeRequest, ServeResponse]
 
+func _HomeService_ListSpools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSpoolsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(HomeServiceServer).ListSpools(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: HomeService_ListSpools_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(HomeServiceServer).ListSpools(ctx, req.(*ListSpoolsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // HomeService_ServiceDesc is the grpc.ServiceDesc for HomeService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var HomeService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "roost.transfer.v1.HomeService",
 	HandlerType: (*HomeServiceServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "ListSpools",
+			Handler:    _HomeService_ListSpools_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Offer",
@@ -263,6 +304,144 @@ var HomeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Serve",
 			Handler:       _HomeService_Serve_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+	},
+	Metadata: "roost/transfer/v1/transfer.proto",
+}
+
+const (
+	SpoolService_Upload_FullMethodName = "/roost.transfer.v1.SpoolService/Upload"
+	SpoolService_Fetch_FullMethodName  = "/roost.transfer.v1.SpoolService/Fetch"
+)
+
+// SpoolServiceClient is the client API for SpoolService service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// SpoolService is for users whose own machine is no member. Any schedd passes its calls to the
+// leader, which joins them to the member that has the spool.
+type SpoolServiceClient interface {
+	// Upload copies inputs to a spool, for a submission to name.
+	Upload(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[UploadRequest, UploadResponse], error)
+	// Fetch copies a job's outputs from its spool to its owner. Those of an ended job are then deleted there.
+	Fetch(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FetchRequest, FetchResponse], error)
+}
+
+type spoolServiceClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewSpoolServiceClient(cc grpc.ClientConnInterface) SpoolServiceClient {
+	return &spoolServiceClient{cc}
+}
+
+func (c *spoolServiceClient) Upload(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[UploadRequest, UploadResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SpoolService_ServiceDesc.Streams[0], SpoolService_Upload_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[UploadRequest, UploadResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SpoolService_UploadClient = grpc.BidiStreamingClient[UploadRequest, UploadResponse]
+
+func (c *spoolServiceClient) Fetch(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FetchRequest, FetchResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SpoolService_ServiceDesc.Streams[1], SpoolService_Fetch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[FetchRequest, FetchResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SpoolService_FetchClient = grpc.BidiStreamingClient[FetchRequest, FetchResponse]
+
+// SpoolServiceServer is the server API for SpoolService service.
+// All implementations must embed UnimplementedSpoolServiceServer
+// for forward compatibility.
+//
+// SpoolService is for users whose own machine is no member. Any schedd passes its calls to the
+// leader, which joins them to the member that has the spool.
+type SpoolServiceServer interface {
+	// Upload copies inputs to a spool, for a submission to name.
+	Upload(grpc.BidiStreamingServer[UploadRequest, UploadResponse]) error
+	// Fetch copies a job's outputs from its spool to its owner. Those of an ended job are then deleted there.
+	Fetch(grpc.BidiStreamingServer[FetchRequest, FetchResponse]) error
+	mustEmbedUnimplementedSpoolServiceServer()
+}
+
+// UnimplementedSpoolServiceServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedSpoolServiceServer struct{}
+
+func (UnimplementedSpoolServiceServer) Upload(grpc.BidiStreamingServer[UploadRequest, UploadResponse]) error {
+	return status.Error(codes.Unimplemented, "method Upload not implemented")
+}
+func (UnimplementedSpoolServiceServer) Fetch(grpc.BidiStreamingServer[FetchRequest, FetchResponse]) error {
+	return status.Error(codes.Unimplemented, "method Fetch not implemented")
+}
+func (UnimplementedSpoolServiceServer) mustEmbedUnimplementedSpoolServiceServer() {}
+func (UnimplementedSpoolServiceServer) testEmbeddedByValue()                      {}
+
+// UnsafeSpoolServiceServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to SpoolServiceServer will
+// result in compilation errors.
+type UnsafeSpoolServiceServer interface {
+	mustEmbedUnimplementedSpoolServiceServer()
+}
+
+func RegisterSpoolServiceServer(s grpc.ServiceRegistrar, srv SpoolServiceServer) {
+	// If the following call panics, it indicates UnimplementedSpoolServiceServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&SpoolService_ServiceDesc, srv)
+}
+
+func _SpoolService_Upload_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(SpoolServiceServer).Upload(&grpc.GenericServerStream[UploadRequest, UploadResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SpoolService_UploadServer = grpc.BidiStreamingServer[UploadRequest, UploadResponse]
+
+func _SpoolService_Fetch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(SpoolServiceServer).Fetch(&grpc.GenericServerStream[FetchRequest, FetchResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SpoolService_FetchServer = grpc.BidiStreamingServer[FetchRequest, FetchResponse]
+
+// SpoolService_ServiceDesc is the grpc.ServiceDesc for SpoolService service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var SpoolService_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "roost.transfer.v1.SpoolService",
+	HandlerType: (*SpoolServiceServer)(nil),
+	Methods:     []grpc.MethodDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Upload",
+			Handler:       _SpoolService_Upload_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Fetch",
+			Handler:       _SpoolService_Fetch_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

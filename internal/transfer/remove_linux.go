@@ -1,0 +1,27 @@
+package transfer
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/roost-sched/roost/internal/asuser"
+)
+
+// Remove empties a directory with its owner's rights, and removes it. It need not exist.
+func Remove(dir string) error {
+	info, err := os.Lstat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	owner := &asuser.Account{UID: stat.Uid, GID: stat.Gid}
+	_ = owner.Do(func() error { return os.Chmod(dir, 0o700) }) // if it was needed, what follows fails
+	if err := owner.Within(dir, empty); err != nil {
+		return err
+	}
+	return os.Remove(dir)
+}
