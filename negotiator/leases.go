@@ -157,7 +157,7 @@ func (t *term) judgeLaunches(d *decide.Decision, reports []decide.Report) {
 			delete(t.faulty, r.Node)
 		} else if t.faulty[r.Node]++; t.faulty[r.Node] == faultsBeforeDrain {
 			delete(t.faulty, r.Node)
-			d.Condemn(r.Node, r.Result.Cause)
+			d.Condemn(r.Node, "it failed to start one job after another: "+r.Result.Cause)
 		}
 	}
 }

@@ -24,6 +24,8 @@ type ask struct {
 	nodes int           // as in Shape
 	match Match         // nil takes any node
 	limit time.Duration // 0 is none
+	// owner is set only where some node is barred to them, so that others share their answers.
+	owner string
 	// span is how long need must be clear of running jobs, reservations and earmarks.
 	span time.Duration
 	// brief is how long it must be clear of a rule that evicts.

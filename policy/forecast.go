@@ -107,7 +107,7 @@ func (f *Forecast) expect(c crew, l *line, a ask, start Instant, earmarked bool)
 			o.preempts, o.Start = at, min(start, c[0].preemptedBy(a, at, start))
 		}
 	}
-	if about := f.about; about != nil && (about.Job == l.head() || start == Forever && l.groupKey == groupKey{about.Owner, about.Shape}) {
+	if about := f.about; about != nil && a.owner == "" && (about.Job == l.head() || start == Forever && l.groupKey == groupKey{about.Owner, about.Shape}) {
 		o.Advice = p.advise(l.shape, o.Start)
 	}
 	f.record(l.head(), o)
@@ -192,7 +192,7 @@ func (p *pass) placeAll(lines []*line, depth int) {
 // placeHead gives the head of a line its place and its outlook.
 func (p *pass) placeHead(l *line) {
 	f := p.forecast
-	a := p.ask(l.shape)
+	a := p.askFor(l)
 	var c crew
 	start := Forever
 	switch {
@@ -325,6 +325,9 @@ func (p *pass) roughObstacle(l *line) Obstacle {
 	}
 	if err := p.impossible(a); err != nil {
 		return Obstacle{kind: impossible, text: err.Error()}
+	}
+	if note := p.BarNote(l.owner, l.shape, p.now); note != "" && !p.connected(p.askFor(l)) {
+		return Obstacle{kind: noNode, text: note}
 	}
 	if !p.connected(a) && a.nodes > 0 {
 		return Obstacle{kind: noNode, text: fmt.Sprintf("fewer than %d nodes that are %s are ready", a.nodes, a.kind())}

@@ -68,7 +68,7 @@ func (a ask) prefers(s, other *site) int {
 // matches reports whether a node meets a job's demand, whatever its size.
 func (n *Node) matches(a ask) bool {
 	fit := a.on(n)
-	return !fit.Refused && (len(fit.Barred) == 0 || n.Capacity.GPUs-int64(len(fit.Barred)) >= a.need.GPUs)
+	return !fit.Refused && !n.bars(a) && (len(fit.Barred) == 0 || n.Capacity.GPUs-int64(len(fit.Barred)) >= a.need.GPUs)
 }
 
 // serves reports whether a node could take a job if it were empty.

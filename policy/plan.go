@@ -193,7 +193,7 @@ func (p *pass) schedule(lines []*line) {
 	failed := map[ask]bool{} // nothing that this loop does makes more room for an ask
 	backfilling := false
 	for l := o.best(); l != nil && len(p.plan.Starts) < maxStarts; l = o.best() {
-		a := p.ask(l.shape)
+		a := p.askFor(l)
 		if p.yieldingTo(a) != nil {
 			o.drop()
 			continue

@@ -34,6 +34,7 @@ func (w *World) Shelter(owner string, shape Shape, now Instant) *Reservation {
 }
 
 func (p *pass) impossible(a ask) error {
+	a.owner = "" // a bar ends
 	if err, known := p.verdicts[a]; known {
 		return err
 	}

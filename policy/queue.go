@@ -62,6 +62,11 @@ func (q *Queue) Remove(owner string, shape Shape, first JobID) {
 	delete(q.index, g.groupKey)
 }
 
+// Holds reports whether any job of a user's waits.
+func (q *Queue) Holds(owner string) bool {
+	return slices.ContainsFunc(q.groups, func(g *group) bool { return g.owner == owner })
+}
+
 func (g *group) find(id JobID) (int, bool) {
 	return slices.BinarySearchFunc(g.jobs, id, func(w Waiting, id JobID) int { return w.First.Compare(id) })
 }

@@ -33,6 +33,8 @@ type World struct {
 	Nodes  []*Node // by name
 	Queue  *Queue
 	Ledger Ledger
+	// Barred counts the nodes that have a Bar for each user.
+	Barred map[string]int
 	// Matcher is needed only where a job has a Demand.
 	Matcher Matcher
 }
@@ -94,6 +96,7 @@ type Node struct {
 	GPUs     []string  // the healthy ones' UUIDs, in the order in which they are given out
 	// Lost nodes take no jobs and no reservations. That includes those that are only Drained.
 	Lost, Drained bool
+	Bars          map[string]Bar // by user
 	Attempts      []*Attempt     // by ID
 	Reservations  []*Reservation // by start, then ID
 }

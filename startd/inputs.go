@@ -121,7 +121,10 @@ func (g *stager) fetch(ctx context.Context, order *nodev1.Start) *nodev1.Result 
 	attempt := order.GetAttempt()
 	owner, err := asuser.Admit(attempt.GetOwner(), g.node.allowsSystemUser(attempt))
 	if errors.Is(err, asuser.ErrUnknown) || errors.Is(err, asuser.ErrNotRoot) || errors.Is(err, asuser.ErrSystemUser) {
-		return &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, Cause: err.Error(), Detail: fmt.Sprintf("user %s: %v", attempt.GetOwner(), err)}
+		return &nodev1.Result{
+			Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, OwnerRefused: asuser.Refusal(err),
+			Cause: err.Error(), Detail: fmt.Sprintf("user %s: %v", attempt.GetOwner(), err),
+		}
 	} else if err != nil {
 		return g.nodeFault("the node could not look up the owner", err)
 	}

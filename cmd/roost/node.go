@@ -135,6 +135,9 @@ func (g *globals) printNode(ctx context.Context, node *roostv1.Node, jobs []*roo
 	d.add("Memory set aside", units.FormatMiB(node.GetMemoryUsedMib())+" of "+units.FormatMiB(m.GetMemoryMib()))
 	d.add("Labels", formatLabels(m.GetLabels()))
 	d.add("Only for", m.GetOnlyUser())
+	for _, bar := range formatBars(node) {
+		d.add("Barred to", bar)
+	}
 	d.add("Notes", strings.Join(m.GetNotes(), "; "))
 	g.printDetails(d)
 

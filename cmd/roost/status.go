@@ -89,11 +89,21 @@ func tabulateNodes(list []*roostv1.Node) (nodes, gpus *text.Table, notes []strin
 		for _, note := range m.GetNotes() {
 			notes = append(notes, m.GetName()+": "+note)
 		}
+		for _, bar := range formatBars(node) {
+			notes = append(notes, m.GetName()+" takes no jobs for now of "+bar)
+		}
 		if m.GetOnlyUser() != "" {
 			notes = append(notes, m.GetName()+" runs only the jobs of "+m.GetOnlyUser()+".")
 		}
 	}
 	return nodes, gpus, notes
+}
+
+func formatBars(node *roostv1.Node) (bars []string) {
+	for _, user := range slices.Sorted(maps.Keys(node.GetBarred())) {
+		bars = append(bars, user+": "+node.GetBarred()[user])
+	}
+	return bars
 }
 
 func gpuState(node *roostv1.Node, gpu *roostv1.Gpu) string {
@@ -145,6 +155,7 @@ type nodeJSON struct {
 	MemoryUsedMiB uint64            `json:"memory_used_mib"`
 	GPUs          []gpuJSON         `json:"gpus"`
 	OnlyUser      *string           `json:"only_user"`
+	Barred        map[string]string `json:"barred"`
 	Notes         []string          `json:"notes"`
 }
 
@@ -178,9 +189,10 @@ func newNodeJSON(node *roostv1.Node) nodeJSON {
 	n := nodeJSON{
 		Name: m.GetName(), State: text.Enum(node.GetState()), Reason: orNull(node.GetReason()), Labels: map[string]string{},
 		CPUs: m.GetCpus(), CPUsUsed: node.GetCpusUsed(), MemoryMiB: m.GetMemoryMib(), MemoryUsedMiB: node.GetMemoryUsedMib(),
-		GPUs: []gpuJSON{}, OnlyUser: orNull(m.GetOnlyUser()), Notes: orEmpty(m.GetNotes()),
+		GPUs: []gpuJSON{}, OnlyUser: orNull(m.GetOnlyUser()), Barred: map[string]string{}, Notes: orEmpty(m.GetNotes()),
 	}
 	maps.Copy(n.Labels, m.GetLabels())
+	maps.Copy(n.Barred, node.GetBarred())
 	for _, gpu := range m.GetGpus() {
 		use := node.GetGpuUses()[gpu.GetUuid()]
 		n.GPUs = append(n.GPUs, gpuJSON{

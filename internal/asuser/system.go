@@ -21,3 +21,8 @@ func Admit(name string, allowSystemUser bool) (*Account, error) {
 	}
 	return account, err
 }
+
+// Refusal reports whether an error of Admit is this node's answer, and not a failure to find one.
+func Refusal(err error) bool {
+	return errors.Is(err, ErrUnknown) || errors.Is(err, ErrNotRoot) || errors.Is(err, ErrSystemUser)
+}

@@ -49,6 +49,9 @@ func (a *attempt) result(now policy.Instant) *nodev1.Result {
 	const sigkill, sigterm = 9, 15
 	r := &nodev1.Result{Attempt: a.id, Outcome: nodev1.Outcome_OUTCOME_STOPPED, Signal: sigterm, Age: durationpb.New(now.Sub(a.end))}
 	switch {
+	case a.Refused:
+		r.Outcome, r.Signal, r.OwnerRefused = nodev1.Outcome_OUTCOME_BAD_LAUNCH, 0, true
+		r.Cause, r.Detail = "the owner has no account on the node", "the owner has no account on the node"
 	case a.start.Add(a.Run) <= a.signalAt:
 		r.Outcome, r.Signal, r.ExitCode = nodev1.Outcome_OUTCOME_EXITED, 0, a.ExitCode
 	case a.killed:

@@ -23,6 +23,8 @@ type Behaviour struct {
 	ExitCode int32
 	// Linger is how long it takes to exit after its stop signal. The kill cuts that short.
 	Linger time.Duration
+	// Refused means that its node does not act for its owner.
+	Refused bool
 	// Ranks holds those of a gang's ranks that do something else.
 	Ranks map[int]Behaviour
 }

@@ -47,6 +47,7 @@ type Decision struct {
 	warnedUnmet, vettedTriggers bool
 	parsed                      map[string]classad.Expr
 	readClock                   bool
+	suspects                    []suspect
 }
 
 // New begins a decision.

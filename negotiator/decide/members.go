@@ -128,7 +128,7 @@ func (d *Decision) expel(m *logv1.Member) {
 	d.putMember(m)
 	if d.s.Node(m.Name) != nil {
 		n := d.changeNode(m.Name)
-		n.Removed, n.Drained = true, ""
+		n.Removed, n.Drained, n.Streaks = true, "", nil
 	}
 }
 

@@ -74,8 +74,9 @@ func (d *Decision) Drain(caller *roostv1.Caller, req *roostv1.DrainNodeRequest) 
 	switch {
 	case n == nil || n.Removed:
 		return status.Errorf(codes.NotFound, "there is no node %q", req.Name)
-	case req.Resume && n.Drained != "":
-		d.changeNode(req.Name).Drained = ""
+	case req.Resume && (n.Drained != "" || len(n.Streaks) > 0):
+		next := d.changeNode(req.Name)
+		next.Drained, next.Streaks = "", nil
 		d.nodeEvent(config.EventNodeReady, req.Name, "was resumed by "+caller.Name)
 		d.audit(caller, "resume node %s", req.Name)
 	case !req.Resume:
@@ -90,18 +91,18 @@ func (d *Decision) Drain(caller *roostv1.Caller, req *roostv1.DrainNodeRequest) 
 }
 
 func (d *Decision) drain(name, reason string) {
-	if d.s.Node(name).Drained != reason {
+	if d.node(name).Drained != reason {
 		d.changeNode(name).Drained = reason
 		d.nodeEvent(config.EventNodeDrained, name, "takes no more jobs: "+reason)
 	}
 }
 
-// Condemn drains a node that can start nothing, if there is another to take its jobs. A lone node
+// Condemn drains a node that can run nothing, if there is another to take its jobs. A lone node
 // is left to recover by itself.
-func (d *Decision) Condemn(name, cause string) {
+func (d *Decision) Condemn(name, why string) {
 	for _, other := range d.s.World().Nodes {
-		if other.Name != name && !other.Lost && d.s.Node(name).Drained == "" {
-			d.drain(name, "drained because it failed to start one job after another: "+cause)
+		if other.Name != name && !other.Lost && d.node(other.Name).Drained == "" && d.node(name).Drained == "" {
+			d.drain(name, "drained because "+why)
 			return
 		}
 	}

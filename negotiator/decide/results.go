@@ -40,9 +40,10 @@ func (d *Decision) Results(reports []Report) {
 		id := part{report.Result.Attempt, report.Node}
 		if b := d.s.Attempt(id.attempt); runsOn(b, id.node) && !seen[id] {
 			seen[id] = true
-			d.result(b, report.Node, report.Result)
+			d.result(b, report.Node, d.weigh(b, report.Node, report.Result))
 		}
 	}
+	d.judgeStreaks()
 }
 
 // Deliver frees what an attempt holds. Its node has seen it exit, and has yet to deliver its outputs.
@@ -136,7 +137,9 @@ func (d *Decision) conclude(b *logv1.Block, next *logv1.Status, node string, r *
 		d.end(b, next, failed, r.Cause+culprit(a))
 	case nodev1.Outcome_OUTCOME_NODE_FAULT:
 		next.Attempts--
-		next.RetryAt = int64(d.now.Add(nodeFaultDelay))
+		if !r.OwnerRefused { // the node is barred, so the job need not wait
+			next.RetryAt = int64(d.now.Add(nodeFaultDelay))
+		}
 		d.interrupted(b, next, "node "+node+" could not start it: "+r.Cause)
 	case nodev1.Outcome_OUTCOME_NOT_BEGUN:
 		next.Attempts--

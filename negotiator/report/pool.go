@@ -32,6 +32,12 @@ func Status(s *state.State, starters decide.Starters) *roostv1.GetStatusResponse
 		case record.Drained != "":
 			node.State = roostv1.NodeState_NODE_STATE_DRAINED
 		}
+		for owner, bar := range n.Bars {
+			if node.Barred == nil {
+				node.Barred = map[string]string{}
+			}
+			node.Barred[owner] = bar.Reason
+		}
 		for _, a := range n.Attempts {
 			node.CpusUsed += uint32(a.Shape.Need.CPUs)
 			node.MemoryUsedMib += uint64(a.Shape.Need.MemoryMiB)

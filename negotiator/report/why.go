@@ -25,6 +25,9 @@ func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters de
 		outlook := w.Forecast(now, starters.Online, &about).Outlook(about)
 		outlook.Guaranteed = outlook.Guaranteed && !latecomers(s, about, outlook)
 		reply.Reason = w.Explain(about.Shape, outlook, now)
+		if note := w.BarNote(about.Owner, about.Shape, now); !outlook.Starting && !strings.Contains(reply.Reason, note) {
+			reply.Reason += " Also, " + note + "."
+		}
 		if st.Reason != "" {
 			reply.Reason += " Its last attempt: " + st.Reason + "."
 		}

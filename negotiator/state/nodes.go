@@ -59,6 +59,7 @@ func (s *State) putNode(record *logv1.Node) {
 		s.matcher.Put(n.planned.Slot, m)
 	}
 	n.record = record
+	s.indexStreaks(n)
 	n.planned.Drained = record.Drained != "" && !record.Lost
 	n.planned.Lost, n.planned.GPUs = record.Lost || record.Removed || record.Drained != "", nil
 	if record.Removed {

@@ -48,6 +48,7 @@ type State struct {
 	// dependents maps a cluster to those that wait for it or one of its jobs.
 	dependents map[uint64]map[uint64]bool
 	broken     map[uint64]bool
+	streaked   []string
 	counts     map[roostv1.JobState]uint64
 	// triggered counts, by cluster, the blocks for which Reviewed is true.
 	triggered map[uint64]int

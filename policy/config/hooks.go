@@ -27,6 +27,7 @@ const (
 	EventReservationReleased  = "reservation-released"
 	EventNodeLost             = "node-lost"
 	EventNodeDrained          = "node-drained"
+	EventNodeBarred           = "node-barred"
 	EventNodeReady            = "node-ready"
 	EventPolicyApplied        = "policy-applied"
 )
@@ -37,7 +38,7 @@ var EventKinds = []string{
 	EventReservationMade, EventReservationStarted, EventReservationWarning, EventReservationExtended,
 	EventReservationLent, EventReservationReclaimed, EventReservationMoved, EventReservationAtRisk,
 	EventReservationSkipped, EventReservationEnded, EventReservationReleased,
-	EventNodeLost, EventNodeDrained, EventNodeReady, EventPolicyApplied,
+	EventNodeLost, EventNodeDrained, EventNodeBarred, EventNodeReady, EventPolicyApplied,
 }
 
 // Wants reports whether the hook is sent events of a kind.

@@ -148,6 +148,31 @@ func TestANodeThatStartsNothingIsTakenOut(t *testing.T) {
 	p.Run("wait", id)
 }
 
+func TestANodeThatKillsJobsDoesNotEatTheQueue(t *testing.T) {
+	t.Parallel()
+	p := pool.New(t, pool.Options{GPUs: 1}).Found()
+	p.Add("startd", "hole")
+	var hole struct{ GPUs []struct{ UUID string } }
+	p.JSON(&hole, "node", "show", "hole")
+	job := `test "$ROOST_GPU_UUIDS" = ` + hole.GPUs[0].UUID + ` && exit 3; until test -e "$SHARED/release"; do sleep 0.05; done`
+	barred := func(u *pool.User) func() bool {
+		return func() bool { return strings.Contains(p.Run("status").Stdout, "hole takes no jobs for now of "+u.Name+": ") }
+	}
+
+	p.Script(job, "--gpus", "1", "--count", "100")
+	pool.Eventually(t, "the node to be barred", barred(p.User))
+	p.Run("node", "show", "hole").Says("hole: ready", "in a row failed there at once (exit status 3)")
+	nobody := p.As("nobody")
+	nobody.Script(job, "--gpus", "1", "--count", "100")
+	pool.Eventually(t, "the node to be barred again", barred(nobody))
+
+	p.WriteFile(p.Shared+"/release", "")
+	p.AwaitNode("hole", "drained")
+	if failed := slices.DeleteFunc(p.Jobs("history"), func(j pool.Job) bool { return j.State != "failed" }); len(failed) > 20 {
+		t.Errorf("%d of 200 jobs failed", len(failed))
+	}
+}
+
 func TestAMemberThatShutsDownGivesItsJobsBackAtOnce(t *testing.T) {
 	t.Parallel()
 	all := three(t, pool.Options{})

@@ -292,3 +292,20 @@ func TestANodeRunsNoSystemUsersJobUnlessToldTo(t *testing.T) {
 		t.Error("the job ran")
 	}
 }
+
+func TestAJobGoesToANodeThatServesItsOwner(t *testing.T) {
+	t.Parallel()
+	first := pool.New(t, pool.Options{}).Found("--allow-system-users=false")
+	second := first.Add("negotiator", "node2", "--allow-system-users=false")
+	// Each serves a system user only for what is submitted on its own socket.
+	for _, p := range []*pool.Pool{second, first, second} {
+		daemon := p.As("daemon")
+		id := daemon.Submit("--count", "20", "--", "true")
+		daemon.Run("wait", id)
+		for _, job := range daemon.Jobs("show", id) {
+			if job.Attempts != 1 || job.Placements[0].Node != p.Host {
+				t.Errorf("submitted on %s, the job is %+v", p.Host, job)
+			}
+		}
+	}
+}

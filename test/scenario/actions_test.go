@@ -96,6 +96,10 @@ func (w *world) act(s step) {
 	case "crash":
 		w.fault()
 		check(w.Crash(args[1]))
+	case "break":
+		w.faults[[2]string{args[1], f.text("for")}] = sim.Behaviour{Run: time.Second, ExitCode: 1, Refused: f.set("refuse")}
+	case "mend":
+		delete(w.faults, [2]string{args[1], f.text("for")})
 	case "policy":
 		if len(args) > 1 {
 			s.block = string(must(os.ReadFile(filepath.Join(policyDir, args[1]))))
@@ -138,6 +142,10 @@ func (w *world) request(user string, args []string, f flags, block string) {
 		ask = w.edit(who, args[1], f)
 	case verb == "reserve":
 		ask = w.reserve(who, key, f)
+	case verb == "resume":
+		ask = func(d *decide.Decision) error {
+			return d.Drain(who, &roostv1.DrainNodeRequest{Name: args[1], Resume: true})
+		}
 	case verb == "extend":
 		req := &roostv1.ExtendReservationRequest{IdempotencyKey: key, Id: must(ids.ParseReservation(args[1])), By: durationpb.New(duration(args[2]))}
 		ask = func(d *decide.Decision) error { return d.Extend(who, req) }

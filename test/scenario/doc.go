@@ -7,6 +7,8 @@
 //
 //	node NAME [--gpus 4] [--cpus 32] [--memory 128G]   joins, comes back or changes
 //	crash NAME
+//	break NAME [--for USER] [--refuse]   jobs exit there with 1 after a second, or their owner is refused
+//	mend NAME [--for USER]
 //	policy [FILE]                FILE is in deploy/policies; otherwise indented lines follow
 //	at TIME | after DURATION
 //	down DURATION                no negotiator runs meanwhile
@@ -18,7 +20,7 @@
 //	                             With --rank N only that rank does so; the rest have --others-run
 //	USER: rm|hold|release ID | edit ID FLAGS
 //	USER: reserve FLAGS | extend ID DURATION | release ID [--series]
-//	USER: apply [--dry-run] | rollback VERSION
+//	USER: apply [--dry-run] | rollback VERSION | resume NODE
 //
 // Requests take --key for an idempotency key. The line after one may be, and after a refusal must be:
 //

@@ -41,6 +41,8 @@ func (w *world) observe(e *logv1.Entry) {
 		switch event.Kind {
 		case config.EventReservationMoved, config.EventReservationAtRisk:
 			w.fault()
+		case config.EventNodeBarred, config.EventNodeDrained:
+			w.promises = nil
 		case config.EventReservationReclaimed:
 			w.handoverUntil = max(w.handoverUntil, w.Now.Add(w.State.Policy().Batch.Grace))
 		}

@@ -111,7 +111,9 @@ func (a *author) story() []string {
 			steps = append(steps, "admin: reserve --maintenance --node box1 --for 1h --at "+a.oneOf("next", "+3h"))
 			a.reservations++
 		default:
-			steps = append(steps, a.oneOf("crash box1", "node box1 --gpus 3", "node box1", "down 3m", "down 2h"))
+			steps = append(steps, a.oneOf("crash box1", "node box1 --gpus 3", "node box1", "down 3m", "down 2h",
+				"break box1\n"+user+"submit --count 40 --runs 9m --gpus 1\nafter 3m\nmend box1",
+				"break box1 --refuse\nafter 20m\nmend box1"))
 		}
 	}
 	// One step, so that shrinking cannot leave a node down for good.

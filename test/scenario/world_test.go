@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"maps"
 	"time"
 
 	"github.com/roost-sched/roost/internal/sim"
@@ -31,6 +32,8 @@ type world struct {
 	history     []*logv1.Block
 	// worked is how long each job's earlier attempts ran, which a job that checkpoints keeps.
 	worked map[policy.JobID]time.Duration
+	// faults replace what a job does on a node: by node, or by node and user.
+	faults map[[2]string]sim.Behaviour
 
 	// The answer to the last request.
 	refusal  error
@@ -39,7 +42,7 @@ type world struct {
 
 func newWorld() *world {
 	w := &world{
-		replica: state.New(), behaviours: map[uint64]sim.Behaviour{},
+		replica: state.New(), faults: map[[2]string]sim.Behaviour{}, behaviours: map[uint64]sim.Behaviour{},
 		submissions: map[uint64]*state.Submission{}, worked: map[policy.JobID]time.Duration{},
 	}
 	w.Pool = sim.NewPool(beginning, w.behave)
@@ -66,6 +69,15 @@ func (w *world) behave(job *logv1.Block) sim.Behaviour {
 	}
 	if w.hurried {
 		b.Run, b.Ranks = time.Second, nil
+	}
+	for rank := range state.Ranks(job.Status.Attempt) {
+		for _, user := range []string{"", w.State.Submission(job.Cluster).Owner} {
+			if fault, ok := w.faults[[2]string{rank.Node, user}]; ok {
+				ranks := map[int]sim.Behaviour{}
+				maps.Copy(ranks, b.Ranks)
+				ranks[rank.Number], b.Ranks = fault, ranks
+			}
+		}
 	}
 	return b
 }

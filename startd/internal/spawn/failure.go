@@ -14,6 +14,8 @@ import (
 type Failure struct {
 	// Node is set if the fault is the node's, so that the job may well start elsewhere or later.
 	Node bool
+	// Owner is set if this node does not act for the owner, though another may.
+	Owner bool
 	// Cause holds no path or argument, so every user may see it.
 	Cause string
 	// Detail is the whole message.

@@ -84,7 +84,7 @@ func (a *attempt) result() *nodev1.Result {
 }
 
 func failed(f *spawn.Failure) *nodev1.Result {
-	r := &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, Cause: f.Cause, Detail: f.Detail}
+	r := &nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, Cause: f.Cause, Detail: f.Detail, OwnerRefused: f.Owner}
 	if f.Node {
 		r.Outcome = nodev1.Outcome_OUTCOME_NODE_FAULT
 	}

@@ -2,7 +2,6 @@ package starter
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -74,8 +73,8 @@ func (s *starter) launch(a *attempt, order *nodev1.Start, record *starterv1.Reco
 func (s *starter) prepare(a *attempt, order *nodev1.Start, record *starterv1.Record) (*spawn.Child, *spawn.Failure) {
 	name := order.GetAttempt().GetOwner()
 	owner, err := asuser.Admit(name, a.allowSystemUser)
-	if errors.Is(err, asuser.ErrUnknown) || errors.Is(err, asuser.ErrNotRoot) || errors.Is(err, asuser.ErrSystemUser) {
-		return nil, &spawn.Failure{Cause: err.Error(), Detail: fmt.Sprintf("user %s: %v", name, err)}
+	if asuser.Refusal(err) {
+		return nil, &spawn.Failure{Owner: true, Cause: err.Error(), Detail: fmt.Sprintf("user %s: %v", name, err)}
 	} else if err != nil {
 		return nil, spawn.NodeFault("the node could not look up the owner", err)
 	}
