@@ -20,7 +20,9 @@ const (
 	nodeFaultDelay = 10 * time.Second
 	// absentInputsDelay leaves the GPUs to others while a job's inputs cannot be fetched.
 	absentInputsDelay = time.Minute
-	sigterm           = 15
+	// futileRun is about how long it takes the next pass to undo a start.
+	futileRun = 100 * time.Millisecond
+	sigterm   = 15
 )
 
 // Report is a result and the node that sent it.
@@ -195,6 +197,12 @@ func (d *Decision) stopped(b *logv1.Block, next *logv1.Status) {
 		}
 	case logv1.Cause_CAUSE_CALENDAR:
 		d.evicted(b, next, reason)
+	case logv1.Cause_CAUSE_PREEMPTION:
+		// A job that was evicted as it began would only be started and evicted again, until the other has the room.
+		if time.Duration(a.Stop.SignalAt-a.StartedAt) < futileRun && a.Stop.KillAt > int64(d.now) {
+			next.RetryAt = a.Stop.KillAt
+		}
+		d.interrupted(b, next, reason)
 	default:
 		d.interrupted(b, next, reason)
 	}
