@@ -75,7 +75,7 @@ for "roost logs". Flags given with a submit file override what the file says.`,
 func (s *submission) forFile(cmd *cobra.Command, g *globals, args []string) (*roostv1.SubmitRequest, error) {
 	var files, macros []string
 	for _, arg := range args {
-		if name, _, ok := strings.Cut(arg, "="); ok && !strings.Contains(name, "/") {
+		if request.IsMacro(arg) {
 			macros = append(macros, arg)
 		} else {
 			files = append(files, arg)

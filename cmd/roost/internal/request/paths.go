@@ -18,9 +18,18 @@ import (
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
+// Absence is the fault that a job's directory or program does not exist.
+type Absence struct{ error }
+
+func absence(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return Absence{err}
+	}
+	return err
+}
+
 // PathFaults says what would make the jobs fail to start or lose their output, as far as can be
-// seen from here. None is certain: an earlier job may yet create a path. The fault of a path that
-// is missing matches [fs.ErrNotExist].
+// seen from here. None is certain: an earlier job may yet create a path.
 func PathFaults(req *roostv1.SubmitRequest) []error {
 	const mostChecked = 20 // a submit file's later jobs seldom have faults of another kind
 	var faults []error
@@ -41,7 +50,7 @@ func PathFaults(req *roostv1.SubmitRequest) []error {
 			continue
 		}
 		if err := access(l.Dir, unix.X_OK, true); err != nil {
-			warnf("cannot enter the directory %s: %w", l.Dir, err)
+			warnf("cannot enter the directory %s: %w", l.Dir, absence(err))
 			continue
 		}
 		if err := findProgram(launch.Resolve(l, req.Environment, 1, 0, 1)); err != nil && !varies(l.Command[0]) {
@@ -84,13 +93,16 @@ func PathFaults(req *roostv1.SubmitRequest) []error {
 // findProgram looks for the program as the node will, in the job's own PATH.
 func findProgram(l *roostv1.Launch) error {
 	program := l.Command[0]
-	if staging.Staged(l) && l.Staging.GetExecutableInPlace() {
-		return nil // it need only be on the node
-	} else if staging.Staged(l) {
-		return access(within(l.Dir, program), unix.R_OK, false) // its copy is made executable
-	}
-	if strings.Contains(program, "/") {
+	staged := staging.Staged(l)
+	switch inPlace := l.Staging.GetExecutableInPlace(); {
+	case inPlace && staged: // it is on the node, or among the inputs
+		return nil
+	case inPlace && strings.Contains(program, "/"):
 		return access(within(l.Dir, program), unix.X_OK, false)
+	case staged: // its copy is made executable
+		return absence(access(within(l.Dir, program), unix.R_OK, false))
+	case strings.Contains(program, "/"):
+		return absence(access(within(l.Dir, program), unix.X_OK, false))
 	}
 	var path string
 	for _, entry := range l.Env {

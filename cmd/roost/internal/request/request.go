@@ -16,6 +16,12 @@ import (
 // DryRunCluster numbers a submission that no pool has seen.
 const DryRunCluster = 1
 
+// IsMacro reports whether an argument is NAME=VALUE, and not the path of a file with = in its name.
+func IsMacro(arg string) bool {
+	name, _, ok := strings.Cut(arg, "=")
+	return ok && !strings.Contains(name, "/")
+}
+
 // FromFile expands a submit file in the current directory and environment, which it adds to o along
 // with the cluster. It also returns the file's warnings.
 func FromFile(data []byte, o submitfile.Options) (req *roostv1.SubmitRequest, warnings []string, err error) {
