@@ -12,7 +12,7 @@ export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: build install uninstall test demo bench chaos lint proto clean
+.PHONY: build install uninstall test demo bench chaos interop lint proto clean
 
 build:
 	go build -ldflags '-X github.com/roost-sched/roost/internal/version.stamp=$(VERSION)' -o bin/roost ./cmd/roost
@@ -44,6 +44,11 @@ chaos: build
 	go build -o bin/chaos-job ./test/chaos/job
 	go build -o bin/chaos ./test/chaos
 	bin/chaos -seed $(SEED) -faults $(FAULTS)
+
+# Needs root, Debian and micromamba; see docs/htcondor.md.
+interop:
+	test/interop/install.sh
+	go test -tags interop -count=1 -parallel 2 $(TESTFLAGS) ./test/interop
 
 # Needs golangci-lint, buf and shellcheck; .ci/run shows how to install them.
 lint:
