@@ -30,7 +30,7 @@ func (env Env) Eval(e Expr) Value {
 	ev.target = scope{ad: env.Target, other: &ev.my}
 	v := ev.eval(e, &ev.my)
 	if env.Spent != nil {
-		*env.Spent += min(max(ev.steps, ev.bytes/bytesPerStep), MaxSteps+1)
+		*env.Spent += ev.spent()
 	}
 	if ev.exhausted {
 		return Error()
@@ -93,6 +93,14 @@ func (ev *evaluator) allocate(bytes int) bool {
 	ev.bytes += bytes
 	ev.exhausted = ev.exhausted || ev.bytes > MaxBytes
 	return !ev.exhausted
+}
+
+// spent is more than MaxSteps exactly if a limit was passed, whichever it was.
+func (ev *evaluator) spent() int {
+	if ev.exhausted {
+		return MaxSteps + 1
+	}
+	return min(max(ev.steps, ev.bytes/bytesPerStep), MaxSteps)
 }
 
 func (ev *evaluator) now() int64 {
