@@ -156,7 +156,9 @@ func TestANodeThatKillsJobsDoesNotEatTheQueue(t *testing.T) {
 	p.JSON(&hole, "node", "show", "hole")
 	job := `test "$ROOST_GPU_UUIDS" = ` + hole.GPUs[0].UUID + ` && exit 3; until test -e "$SHARED/release"; do sleep 0.05; done`
 	barred := func(u *pool.User) func() bool {
-		return func() bool { return strings.Contains(p.Run("status").Stdout, "hole takes no jobs for now of "+u.Name+": ") }
+		return func() bool {
+			return strings.Contains(p.Run("status").Stdout, "hole takes no jobs for now of "+u.Name+": ")
+		}
 	}
 
 	p.Script(job, "--gpus", "1", "--count", "100")
