@@ -38,7 +38,7 @@ type term struct {
 	// regrouping is held while the Raft group changes, and is taken before deciding.
 	regrouping  sync.Mutex
 	unreachable sync.Map // by negotiator
-	// offers holds an *offer by member, and passages the latest *passage by passageKey.
+	// offers holds an *offer by member, and passages the latest *passage by passageKey, or for a spool by owner and job.
 	offers, passages sync.Map
 
 	mu      sync.RWMutex

@@ -3,6 +3,7 @@ package negotiator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -85,11 +86,17 @@ func (s *spools) connect(ctx context.Context, member string, order *transferv1.O
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	// A laptop that has changed networks tries again long before its old connection fails.
+	p, key := newPassage(!order.Fetch, end), [2]string{order.Owner, order.Plan.Job}
+	if old, ok := t.passages.Swap(key, p); ok {
+		old.(*passage).end(errors.New("the user has tried again"))
+	}
+	defer t.passages.CompareAndDelete(key, p)
 	err = t.meetHome(ctx, member, order, func(schedd transferv1.HomeService_ServeServer) error {
 		if err := greet(); err != nil {
 			return err
 		}
-		return t.join(ctx, newPassage(!order.Fetch, end), member, schedd, user)
+		return t.join(ctx, p, member, schedd, user)
 	})
 	if err != nil {
 		return status.Errorf(codes.Unavailable, "%.256s, which keeps the files, is not connected", member)

@@ -3,6 +3,7 @@ package schedd
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -52,7 +53,8 @@ func (h *home) serve(ctx context.Context, order *transferv1.OfferResponse) {
 		Recv: func() (*transferv1.Frame, error) { m, err := call.Recv(); return m.GetFrame(), err },
 	}
 	if order.Plan != nil {
-		stream.Report(h.turns.Take(order.Plan.GetJob(), func() error { return h.serveAsOwner(stream, order) }))
+		turn := fmt.Sprintln(order.Owner, order.Plan.Job, order.Fetch) // a slow fetch holds up no delivery
+		stream.Report(h.turns.Take(turn, func() error { return h.serveAsOwner(stream, order) }))
 	}
 	// Cancelling before the call has ended could discard the last frame.
 	for err := call.CloseSend(); err == nil; {

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"crypto/sha256"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -182,7 +183,7 @@ func TestAFileThatShrinksWhileItIsReadIsWorthAnotherTry(t *testing.T) {
 	from := t.TempDir()
 	write(t, from, "f", "content", 0o644)
 	_, err := Send(Stream{Send: func(*transferv1.Frame) error { return os.Truncate(from+"/f", 1) }}, open(t, from), outputs("f"), nil)
-	if f, _ := err.(*Fault); f == nil || !f.Passing || !strings.Contains(f.Cause, "changed while it was read") { //nolint:errorlint // Send wraps no fault
+	if f, _ := errors.AsType[*Fault](err); f == nil || !f.Passing || !strings.Contains(f.Cause, "changed while it was read") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -197,4 +198,19 @@ func TestASecondTryWaitsForTheFirst(t *testing.T) {
 		return turns.Take("1.1", nothing)
 	}))
 	must(t, turns.Take("1.0", nothing))
+}
+
+func TestAFileThatIsReplacedAfterTheListingArrivesWhole(t *testing.T) {
+	from, to := t.TempDir(), t.TempDir()
+	files{"a": strings.Repeat("x", resumeFrom), "b": "old"}.writeTo(t, from)
+	forth, back := make(chan *transferv1.Frame, 100), make(chan *transferv1.Frame, 100)
+	sender, destination := end(forth, back), open(t, to)
+	go func() { _ = Receive(end(back, forth), destination, outputs("a", "b")); close(back) }()
+	answer := sender.Recv
+	sender.Recv = func() (*transferv1.Frame, error) { write(t, from, "b", "new and longer", 0o644); return answer() }
+	_, err := Send(sender, open(t, from), outputs("a", "b"), nil)
+	must(t, err)
+	if got := read(to, "b"); got != "new and longer" {
+		t.Errorf("the copy holds %q", got)
+	}
 }

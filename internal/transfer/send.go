@@ -48,6 +48,13 @@ func (l *listing) sendFile(s Stream, e item, sent int64) error {
 		return l.unreadable(e.path, err)
 	}
 	defer file.Close()
+	// It may have been replaced since it was listed.
+	info, err := file.Stat()
+	if err != nil {
+		return l.unreadable(e.path, err)
+	}
+	l.bytes += info.Size() - e.Size
+	e.Size, e.Modified = info.Size(), info.ModTime().UnixNano()
 	if err := s.put(&transferv1.Frame{Step: &transferv1.Frame_Entry{Entry: e.Entry}}); err != nil {
 		return err
 	}
