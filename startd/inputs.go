@@ -138,7 +138,9 @@ func (g *stager) fetch(ctx context.Context, order *nodev1.Start) *nodev1.Result 
 	}
 	finish := func() *nodev1.Result {
 		err := g.node.furnish(order, owner, inbox)
-		if err == nil {
+		if err != nil && movesFiles(order.GetLaunch()) { // its inputs may have filled the disk
+			return discard(&nodev1.Result{Outcome: nodev1.Outcome_OUTCOME_NOT_BEGUN, Cause: "on node " + g.node.machine.GetName() + ", " + transfer.NewFault("its scratch directory could not be prepared", inbox, err).Cause})
+		} else if err == nil {
 			err = os.Rename(inbox, g.node.scratch.Dir(attempt.GetId()))
 		}
 		if err != nil {

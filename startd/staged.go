@@ -1,6 +1,7 @@
 package startd
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -57,11 +58,12 @@ func (s *Startd) furnish(order *nodev1.Start, owner *asuser.Account, dir string)
 				l.Command[0] = "./" + program
 			}
 		}
-		return errors.Join(root.MkdirAll(tmpPath, 0o700),
+		// Not errors.Join, whose text has paths that cannot be taken out of it.
+		return cmp.Or(root.MkdirAll(tmpPath, 0o700),
 			root.WriteFile(jobAdPath, []byte(order.GetJobAd()), 0o600), root.WriteFile(machineAdPath, []byte(order.GetMachineAd()), 0o600))
 	})
 	for stream, file := range earlier {
-		err = errors.Join(err, s.restoreOutput(order.GetAttempt(), stream, owner, file), file.Close())
+		err = cmp.Or(err, s.restoreOutput(order.GetAttempt(), stream, owner, file), file.Close())
 	}
 	order.JobAd, order.MachineAd = "", "" // the starter has no use for them
 	return err

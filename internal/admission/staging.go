@@ -30,8 +30,9 @@ func stagingOf(l *roostv1.Launch) error {
 		return errors.New("a session transfers no files")
 	case len(l.TransferIn)+len(l.TransferOut) > 0:
 		return errors.New("--transfer-in and --transfer-out do not go with a submit file's transfer keywords")
-	case s == nil:
-		return nil
+	}
+	if err := errors.Join(unreserved(filepath.Base(l.Command[0])), unreserved(filepath.Base(l.Stdin))); err != nil || s == nil {
+		return err
 	}
 	sources := slices.Sorted(maps.Keys(s.Remaps))
 	var targets []string
@@ -82,8 +83,13 @@ func stagedPath(l *roostv1.Launch, path string, onNode bool) error {
 		return fmt.Errorf("%q is a URL, and Roost transfers only files: let the job's own script copy it", path)
 	case onNode && slices.Contains(strings.Split(path, "/"), ".."):
 		return fmt.Errorf("%q leaves the scratch directory", path)
-	case staging.Reserved(filepath.Base(path)) && !strings.HasSuffix(path, "/"):
-		return fmt.Errorf("%q is a name that Roost keeps for itself", path)
+	}
+	return unreserved(staging.Landing(l.Staging, path))
+}
+
+func unreserved(landing string) error {
+	if top, _, _ := strings.Cut(landing, "/"); staging.Reserved(top) {
+		return fmt.Errorf("%q is a name that Roost keeps for itself", top)
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ func TestStagingIsCheckedByKeyword(t *testing.T) {
 		`transfer_output_remaps: "s3://b/x" is a URL`:     {Remaps: map[string]string{"x": "s3://b/x"}},
 		`transfer_output_files: "a/../../x" leaves`:       {Outputs: []string{"a/../../x"}},
 		`"/x" is not in the scratch directory`:            {Checkpoints: []string{"/x"}},
+		`".roost-job" is a name that`:                     {Inputs: []string{".roost-job/tmp"}, PreserveRelativePaths: true},
 		"keeps for itself":                                {Inputs: []string{"a/.roost-job"}},
 		"has 10001 names, and the limit is 10000":         {Inputs: slices.Repeat([]string{"a"}, 10_001)},
 		"transfer_output_files has 1001 names":            {Outputs: slices.Repeat([]string{"a"}, 1001)},

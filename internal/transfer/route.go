@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -138,7 +139,7 @@ func enter(dir string, mode fs.FileMode) (*os.Root, error) {
 	}
 	defer above.Close()
 	if err := above.Mkdir(name, ownerAll); err == nil {
-		if err := errors.Join(above.Chmod(name, mode), syncDirectory(above, ".")); err != nil {
+		if err := cmp.Or(above.Chmod(name, mode), syncDirectory(above, ".")); err != nil {
 			return nil, err
 		}
 	} else if !errors.Is(err, fs.ErrExist) && name != ".." {

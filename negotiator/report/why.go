@@ -35,7 +35,7 @@ func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters de
 	case st.State == roostv1.JobState_JOB_STATE_IDLE:
 		reply.Reason = "It waits for " + awaited(sub) + " to succeed, and joins the queue then."
 	case st.State == roostv1.JobState_JOB_STATE_HELD:
-		reply.Reason = fmt.Sprintf("It does not start until it is released (%s): roost release %s", st.Reason, state.JobID(b))
+		reply.Reason = fmt.Sprintf("It does not start until it is released (%s): roost release %s", NewViewer(s, caller, now, nil).Job(sub, b).Reason, state.JobID(b))
 	case state.Running(b):
 		reply.Reason = whyRunning(w, b, now)
 		if note := lostNote(lostNodes(s), st.Attempt); note != "" {

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 	"github.com/roost-sched/roost/test/internal/pool"
@@ -135,6 +134,7 @@ func TestAMissingFileHoldsAStagedJob(t *testing.T) {
 	if job := p.Await(id, "held"); !strings.Contains(job.Reason, p.Path("late")+": no such file") || job.Attempts != 0 {
 		t.Errorf("the job is %+v", job)
 	}
+	p.Run("why", id).Says(p.Path("late"))
 	p.WriteFile("late", "input")
 	p.Run("release", id)
 	rescued := "roost-rescued-" + id + ".0"
@@ -178,8 +178,55 @@ func TestAStagedJobResumesFromItsCheckpointFiles(t *testing.T) {
 rm -f state/ckpt/*; touch state/ckpt/step$n; test $n = 3 || exit 85; echo done >result`,
 		&roostv1.Staging{Checkpoints: []string{"state/ckpt"}, Outputs: []string{"result"}, OutputsNamed: true},
 		printingTo("out", ""), func(s *roostv1.JobSpec) {
-			s.Terms.CheckpointExitCode, s.Terms.Retries, s.Terms.RetryDelay = proto.Int32(85), 2, durationpb.New(1e6)
+			s.Terms.CheckpointExitCode = proto.Int32(85)
 		})
 	p.Run("wait", id)
 	wantFiles(t, p.User, map[string]string{"out": "1:\n2: step1\n3: step2\n", "result": "done\n"})
+}
+
+func TestASubmitFileIsStagedOnlyWhereItsFilesAreNot(t *testing.T) {
+	t.Parallel()
+	leader := pool.New(t, pool.Options{}).Found()
+	far := leader.Add("startd", "far", "--label", "filesystem_domain=far")
+	leader.WriteFile("job", `#!/bin/sh
+pwd; echo "$1" >"made.$1"; test "$1" != slow || exec sleep 1000`)
+	shell(leader.User, "chmod +x job")
+	id := leader.Submit(leader.WriteFile("job.sub", `executable = job
+arguments = $(what)
+output = out.$(what)
+requirements = Machine == "$(node)"
+queue what, node from (
+	near node1
+	far far
+)
++MaxRuntime = 2
+queue what, node from (
+	slow far
+)
+`))
+	leader.Try("wait", id).Says("time limit")
+	wantFiles(t, leader.User, map[string]string{"out.near": leader.Dir + "\n", "made.near": "near\n", "made.far": "far\n", "made.slow": "slow\n"})
+	if got := leader.ReadFile("out.far"); !strings.HasPrefix(got, filepath.Join(far.State, "scratch")) {
+		t.Errorf("the far job ran in %q", got)
+	}
+	awaitNoScratch(t, far)
+}
+
+func TestAFullDiskStopsACopyAndNoNode(t *testing.T) {
+	t.Parallel()
+	p := pool.New(t, pool.Options{}).Found()
+	small := p.Path("small")
+	shell(p.User, "mkdir small; head -c 2000000 /dev/zero >big")
+	if err := syscall.Mount("tmpfs", small, "tmpfs", 0, "size=1m"); err != nil {
+		t.Skipf("cannot mount a tmpfs: %v", err)
+	}
+	defer func() { _ = syscall.Unmount(small, syscall.MNT_DETACH) }()
+	for _, name := range []string{"scratch", "spool"} {
+		shell(p.User, "mkdir small/"+name+"; ln -s "+filepath.Join(small, name)+" "+filepath.Join(p.State, name))
+	}
+	id := p.Submit("--transfer-in", "big", "--", "true")
+	awaitWhy(t, p.User, id, "on node node1, an input could not be written (no space left on device)")
+	awaitNoScratch(t, p)
+	p.Run("run", "--transfer-out", "out", "--", "touch", "out")
+	remote(p.User, issue(p.User)).Try("submit", "--transfer-in", "big", "--", "true").Exits(1).Says("the spool has no room")
 }

@@ -35,7 +35,11 @@ func (c *Child) explain(r *report) *Failure {
 	}
 	switch r.step {
 	case stepDir:
-		return pathFailure("the working directory could not be entered", c.spec.Dir, errno)
+		failure := pathFailure("the working directory could not be entered", c.spec.Dir, errno)
+		if errno == syscall.ENOENT {
+			failure.Detail += " (if the node does not share your files, use --transfer-in, or should_transfer_files = YES)"
+		}
+		return failure
 	case stepStdin:
 		return pathFailure("the input file could not be opened", c.spec.Stdin.Path, openError(c.spec.Stdin.Path, errno))
 	case stepStdout:
