@@ -10,7 +10,7 @@ import (
 func FuzzParse(f *testing.F) {
 	for _, text := range []string{
 		`a ?: -1.5e3 * (b[0] >>> 2) isnt .c ? "x\n\101" 'q' : {1, [d = MY.e; f = 2].f}`,
-		`1 .a - -2 . b /* c */ ? : TARGET["g"]`,
+		`---0 + 1 .a - -2 . b /* c */ ? : TARGET["g"]`,
 		`replaceAll("(a)|b", "abc", "\\1", "i") == strcat(absTime("2024-01-02"), relTime("1:02"))`,
 	} {
 		f.Add(text)

@@ -165,7 +165,7 @@ func (p *parser) unary() Expr {
 	if !p.accept("-") && !p.accept("+") && !p.accept("!") && !p.accept("~") {
 		return p.elvis(p.postfix(p.primary()))
 	}
-	if op == "-" && p.token.kind == numberToken {
+	if op == "-" && p.token.kind == numberToken && strings.Trim(p.token.text, "0") != "" { // -0 would print without its sign
 		return p.elvis(p.postfix(p.number("-")))
 	}
 	p.descend()
