@@ -25,6 +25,7 @@ type submission struct {
 	inputs, outputs     []string
 	after               []*roostv1.JobRef
 	hold, dryRun, quiet bool
+	fromFile            bool
 }
 
 func addSubmissionFlags(cmd *cobra.Command, g *globals, quietUsage string) *submission {
@@ -94,9 +95,11 @@ func (s *submission) complete(ctx context.Context, g *globals, req *roostv1.Subm
 			spec.Hold = s.hold
 		}
 	}
-	if err := request.Complete(req); err != nil {
+	warnings, err := request.Complete(req, s.dryRun && s.fromFile)
+	if err != nil {
 		return err
 	}
+	g.warn(warnings...)
 	for _, fault := range request.PathFaults(req) {
 		g.warn(fault.Error())
 	}

@@ -98,6 +98,7 @@ func (s *submission) forFile(cmd *cobra.Command, g *globals, args []string) (*ro
 	if s.count != 0 {
 		return nil, usagef("--count does not go with a submit file, whose queue statement counts the jobs")
 	}
+	s.fromFile = true
 	options := submitfile.Options{Name: name, Macros: macros, DryRun: s.dryRun}
 	if files[0] != "-" {
 		options.Stdin = cmd.InOrStdin()

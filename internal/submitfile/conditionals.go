@@ -86,8 +86,8 @@ func (p *parser) holds(condition string, line int) (bool, error) {
 	return result != negated, err
 }
 
-// CondorVersion is the version of HTCondor whose submit language this is, for "if version".
-const CondorVersion = "25.7.2"
+// CondorVersion is the version of HTCondor that Roost says it is, to "if version" and as condor_version.
+const CondorVersion = "23.9.6"
 
 var versionTest = lazy.Regexp(`(?i)^version\s*([<>=!]=|[<>])\s*(\d+\.\d+)(\.\d+)?$`)
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/roost-sched/roost/internal/classad"
+	"github.com/roost-sched/roost/internal/limits"
 )
 
 // NewPlaceholder returns text to stand for $(Cluster) until the pool replaces it with the number.
@@ -48,6 +49,9 @@ func (p *parser) parseExpression(text string) (*expression, error) {
 	e := &expression{Expr: parsed, source: text, stored: parsed.String(), random: classad.Calls(parsed, "random")}
 	if p.reads.cluster {
 		e.stored = classad.Modernize(text)
+	}
+	if len(e.stored) > limits.ExpressionBytes {
+		return nil, fmt.Errorf("an expression may have at most %d KiB", limits.ExpressionBytes>>10)
 	}
 	return e, nil
 }

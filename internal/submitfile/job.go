@@ -158,11 +158,8 @@ func (j *job) setUniverse(value string) error {
 
 func (j *job) setImage(value string) error {
 	image, err := j.text(value)
-	if err != nil || image == "" {
+	if err != nil {
 		return err
-	}
-	if j.DryRun {
-		j.warnOnce("image", j.source.line, j.source.shown()+": a pool refuses this job, since this version of Roost runs no containers")
 	}
 	return setPath(&j.launch.Image, image)
 }

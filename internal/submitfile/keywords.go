@@ -90,6 +90,9 @@ var keywords = []keyword{
 	{also("transfer_output_remaps"), (*job).setRemaps},
 	{"my.transfercheckpoint transfer_checkpoint_files transfercheckpointfiles", (*job).setCheckpointFiles},
 	{also("preserve_relative_paths"), (*job).setPreservePaths},
+	{"stream_input streaminput", (*job).checkStreaming},
+	{"stream_output streamoutput", (*job).checkStreaming},
+	{"stream_error streamerror", (*job).checkStreaming},
 }
 
 // also gives the spellings of a keyword whose attribute is its name without the underscores.
@@ -113,7 +116,7 @@ type ignoredKeyword struct {
 var ignoredKeywords = []ignoredKeyword{
 	{"output_destination output_directory checkpoint_destination", "files come back to initialdir", ""},
 	{"transfer_input transfer_output transfer_error", "the stream is the file on the submitting machine", "true"},
-	{"stream_input stream_output stream_error skip_filechecks copy_to_spool", "", "*"},
+	{"skip_filechecks copy_to_spool", "", "*"},
 
 	{"notification", "no mail is sent", "never"},
 	{"notify_user email_attributes", "no mail is sent", ""},

@@ -99,6 +99,7 @@ func TestLimits(t *testing.T) {
 		{"doubling itself", "a = x\n" + strings.Repeat("a = $(a)$(a)\n", 60), "line 24: the value expands"},
 		{"open references", oneJob("args = " + strings.Repeat("$(", 100_000)), "line 2: the value takes too many steps"},
 		{"expression", oneJob("rank = " + strings.Repeat("(", 300)), "line 2: rank: cannot read"},
+		{"long expression", oneJob(`+a = "` + long(limits.ExpressionBytes) + `"`), "line 2: +a: an expression may have at most"},
 		{"evaluation", oneJob("+a = a + a\nrequest_cpus = a"), "line 3: request_cpus: \"a\" is not a whole number"},
 		{"ifs", strings.Repeat("if 1\n", 200), "line 101: ifs are nested"},
 	} {

@@ -77,6 +77,15 @@ func (j *job) setPreservePaths(value string) error {
 	return err
 }
 
+// checkStreaming has nothing to set: a job that is not staged reads and writes the files themselves.
+func (j *job) checkStreaming(value string) error {
+	stream, err := j.boolean(value)
+	if stream && j.launch.StagingMode == stageAlways {
+		j.ignore("on another machine than this, input is copied before an attempt and output after it; roost logs -f follows it meanwhile")
+	}
+	return err
+}
+
 // paths splits a list at its commas only, so a name may hold spaces.
 func (j *job) paths(list string) ([]string, error) {
 	var paths []string
@@ -133,11 +142,9 @@ func (j *job) setRemaps(value string) error {
 		return nil
 	}
 	const semicolon, equals = "\x00s", "\x00e" // a file holds no NUL
-	protect, restore := strings.NewReplacer(`\;`, semicolon, `\=`, equals), strings.NewReplacer(semicolon, ";", equals, "=")
-	if value = unquote(value); strings.Contains(value, `\`) {
-		value = protect.Replace(value)
-	} else {
-		restore = nil
+	value = strings.ReplaceAll(strings.ReplaceAll(unquote(value), `\;`, semicolon), `\=`, equals)
+	restore := func(s string) string {
+		return strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(s, semicolon, ";"), equals, "="))
 	}
 	remaps := map[string]string{}
 	for entry := range strings.SplitSeq(value, ";") {
@@ -145,11 +152,8 @@ func (j *job) setRemaps(value string) error {
 			continue
 		}
 		from, to, _ := strings.Cut(entry, "=")
-		if restore != nil {
-			entry, from, to = restore.Replace(entry), restore.Replace(from), restore.Replace(to)
-		}
-		if from, to = strings.TrimSpace(from), strings.TrimSpace(to); from == "" || to == "" {
-			return fmt.Errorf("%s is not of the form NAME = PATH", quote(entry))
+		if from, to = restore(from), restore(to); from == "" || to == "" {
+			return fmt.Errorf("%s is not of the form NAME = PATH", quote(restore(entry)))
 		}
 		if err := j.checkTransferred(to); err != nil {
 			return err

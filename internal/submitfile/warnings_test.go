@@ -34,7 +34,7 @@ func TestWarnings(t *testing.T) {
 		"args = a\u00a0b":                                          {"line 2: args holds a no-break space"},
 		"queue 0":                                                  {"line 2: this queue statement makes no job"},
 		"universe = local":                                         {"line 2: universe: this version of Roost does not support the local universe"},
-		"docker_image = a":                                         {"line 2: docker_image: a pool refuses this job"},
+		"should_transfer_files = YES\nstream_error = true":         {"line 3: stream_error is ignored"},
 	} {
 		got := mustParse(t, oneJob(lines), o).Warnings
 		matches := len(got) == len(want)

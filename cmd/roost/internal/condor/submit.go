@@ -125,9 +125,10 @@ func (s *submission) prepare() (*roostv1.SubmitRequest, error) {
 		return nil, err
 	}
 	s.warn(warnings...)
-	if err := request.Complete(req); err != nil {
+	if warnings, err = request.Complete(req, s.options.DryRun); err != nil {
 		return nil, err
 	}
+	s.warn(warnings...)
 	if n := request.Count(req); s.maxJobs > 0 && n > s.maxJobs {
 		return nil, fmt.Errorf("the file has %d jobs, and -maxjobs allows %d", n, s.maxJobs)
 	}

@@ -6,12 +6,13 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/submitfile"
 	"github.com/roost-sched/roost/internal/version"
 )
 
 // The release of HTCondor whose flags and formats these commands follow. Tools choose flags by it.
 const (
-	condorVersion = "23.9.6"
+	condorVersion = submitfile.CondorVersion
 	condorDate    = "2024-08-08"
 )
 

@@ -41,12 +41,16 @@ func FromFile(data []byte, o submitfile.Options) (req *roostv1.SubmitRequest, wa
 	return req, parsed.Warnings, nil
 }
 
-// Complete adds the caller's environment if a job inherits it, and checks req as the pool will.
-func Complete(req *roostv1.SubmitRequest) error {
+// Complete adds the caller's environment if a job inherits it, and checks req as the pool will. A dry run
+// of a submit file shows even jobs that no pool could run, so for one the refusal comes back as a warning.
+func Complete(req *roostv1.SubmitRequest, dryRunOfFile bool) (warnings []string, err error) {
 	if slices.ContainsFunc(req.Specs, func(spec *roostv1.JobSpec) bool { return spec.Launch.Getenv }) {
 		req.Environment = environment()
 	}
-	return admission.Submission(req)
+	if err = admission.Submission(req); err != nil && dryRunOfFile {
+		return []string{"a pool would refuse this: " + err.Error()}, nil
+	}
+	return nil, err
 }
 
 // environment is the caller's, less their token, which must not be stored with a job. A process
