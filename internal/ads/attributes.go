@@ -102,8 +102,8 @@ var jobAttributes = []struct {
 	{"ExitSignal", func(j job) expr { _, signal, _ := exit(j); return when(signal != 0, integer(signal)) }},
 	{"ExitStatus", func(j job) expr { code, _, _ := exit(j); return integer(code) }},
 	{"HoldReason", func(j job) expr { return when(Status(j) == StatusHeld, text(j.Reason)) }},
-	{"HoldReasonCode", func(j job) expr { return when(Status(j) == StatusHeld, integer(j.Career.GetHoldCode())) }},
-	{"HoldReasonSubCode", func(j job) expr { return when(Status(j) == StatusHeld, integer(j.Career.GetHoldSubcode())) }},
+	{"HoldReasonCode", func(j job) expr { return when(onHold(j), integer(j.Career.GetHoldCode())) }},
+	{"HoldReasonSubCode", func(j job) expr { return when(onHold(j), integer(j.Career.GetHoldSubcode())) }},
 	{"RemoveReason", func(j job) expr { return when(Status(j) == StatusRemoved, text(j.Reason)) }},
 
 	{"RemoteHost", func(j job) expr { return when(Status(j) == StatusRunning, slot(placement(j).GetNode())) }},
@@ -122,6 +122,9 @@ const (
 	vanilla = 5
 	devNull = "/dev/null"
 )
+
+// onHold is false until a running job has stopped, which is when its hold gets its codes.
+func onHold(j job) bool { return j.State == roostv1.JobState_JOB_STATE_HELD }
 
 func attempts(j job) expr { return integer(j.Attempts) }
 

@@ -45,7 +45,7 @@ func TestAJobThatIsSlowToStopShowsItsFateAtOnce(t *testing.T) {
 	p, s := start(t, pool.Options{Policy: "batch: {grace: 10m}\n"})
 	p.Script(`trap '' TERM; echo up >up; until [ -e stop ]; do sleep 0.1; done`)
 	s.AwaitFile("up")
-	s.prints("condor_hold 1.0 && condor_q -af JobStatus && condor_release 1.0", "Job 1.0 held\n5\nJob 1.0 released\n")
+	s.prints("condor_hold 1.0 && condor_q -af JobStatus HoldReasonCode && condor_release 1.0", "Job 1.0 held\n5 undefined\nJob 1.0 released\n")
 	s.prints("condor_rm 1.0 && condor_q -af JobStatus", "Job 1.0 marked for removal\n3\n")
 	forced := s.Spawn("/bin/sh", "-c", "condor_rm -forcex 1.0 && condor_q -af JobStatus")
 	s.WriteFile("stop", "")

@@ -49,5 +49,7 @@ func TestStatus(t *testing.T) {
 	if free := machines[0].AvailableGPUs; len(free) != 1 || free[0].ID == "" || free[0].ID == p.Job("1.0").Placements[0].GPUUUIDs[0] {
 		t.Errorf("the free GPUs are %v", free)
 	}
+	s.submit(sleeper + "+Wanted = 7\nrequirements = TotalCpus >= 1 && Rack == MY.Wanted && GPUs > 1 && Nope\nqueue\n")
+	s.run("condor_q -better 2").Says("[0]           2  TotalCpus >= 1\n[1]           1  Rack == MY.Wanted\n[2]           1  GPUs > 1\n[3]           0  Nope\n")
 	s.prints("condor_config_val CONDOR_HOST", "node1\n")
 }

@@ -68,7 +68,7 @@ type call struct {
 func Run(ctx context.Context, name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	c := &call{ctx: ctx, name: name, stdin: stdin, stdout: stdout, out: bufio.NewWriterSize(stdout, 64<<10), stderr: stderr, now: time.Now()}
 	defer c.disconnect()
-	err := fmt.Errorf("Roost has no %s; it has %s", name, strings.Join(Names(), ", ")) //nolint:staticcheck // a name
+	err := fmt.Errorf("there is no %s in Roost, which has %s", name, strings.Join(Names(), ", "))
 	if run := commands[name]; run != nil {
 		if err = run(c, args); errors.Is(err, errDone) {
 			err = nil

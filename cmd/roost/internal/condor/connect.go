@@ -12,10 +12,7 @@ import (
 
 // poolFlags are the flags that say where to ask.
 func (c *call) poolFlags() []flag {
-	machine := func(name string) error {
-		c.machines = append(c.machines, name)
-		return nil
-	}
+	machine := appendTo(&c.machines, "")
 	return []flag{
 		valued("n|ame", "MACHINE", "a machine of the pool, all of which have the same queue", machine),
 		valued("p|ool", "ADDRESS", "the pool's address, as in $ROOST_ADDR, or one of its machines", func(s string) error {

@@ -65,7 +65,7 @@ func (k *control) syntax() syntax {
 		operands: selectionOperands,
 		flags: slices.Concat([]flag{
 			toggle("all", "all of your jobs; for an admin, everyone's", &k.all),
-			k.group.flag(),
+			k.group.constraintFlag(),
 		}, k.poolFlags()),
 		lacking: map[string]string{"long totals debug": "the exit status and the lines printed are the whole result"},
 	}
@@ -136,16 +136,16 @@ func (k *control) choose(operands []string) error {
 
 // changeSingles answers for each job. As in HTCondor, it fails only if it changed none.
 func (k *control) changeSingles() error {
-	scope := roostv1.JobScope_JOB_SCOPE_QUEUE
+	const notFound = "not found"
 	if _, err := k.awaitExits(&selection{refs: k.singles}, ""); err != nil {
 		return err
 	}
 	problems := map[string]string{}
 	for _, ref := range k.singles {
-		problems[ids.FormatJob(ref)] = "not found"
+		problems[ids.FormatJob(ref)] = notFound
 	}
 	var refs []*roostv1.JobRef
-	for j, err := range k.jobs(&selection{refs: k.singles}, &roostv1.ListJobsRequest{Scope: scope}) {
+	for j, err := range k.jobs(&selection{refs: k.singles}, &roostv1.ListJobsRequest{Scope: roostv1.JobScope_JOB_SCOPE_QUEUE}) {
 		if err != nil {
 			return err
 		}
@@ -159,7 +159,7 @@ func (k *control) changeSingles() error {
 			if err != nil {
 				return err
 			}
-			if !j.Kept {
+			if problems[j.id()] == notFound {
 				problems[j.id()] = ""
 			}
 		}

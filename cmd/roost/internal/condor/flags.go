@@ -39,6 +39,10 @@ func store(into *string) func(string) error {
 	return func(s string) error { *into = s; return nil }
 }
 
+func appendTo(list *[]string, prefix string) func(string) error {
+	return func(s string) error { *list = append(*list, prefix+s); return nil }
+}
+
 func storeNumber(into *int, least int) func(string) error {
 	return func(s string) (err error) {
 		if *into, err = strconv.Atoi(s); err != nil || *into < least {

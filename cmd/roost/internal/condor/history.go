@@ -31,7 +31,7 @@ func (h *historyQuery) syntax() syntax {
 	return syntax{
 		operands: selectionOperands,
 		flags: slices.Concat([]flag{
-			h.constraints.flag(),
+			h.constraintFlag(),
 			action("b|ackwards", "the job that ended last comes first (the default)", func() { h.forwards = false }),
 			toggle("forw|ards", "the job that ended first comes first", &h.forwards),
 			valued("m|atch", "N", "the same as -limit", storeNumber(&h.limit, -1)),
@@ -44,7 +44,7 @@ func (h *historyQuery) syntax() syntax {
 				return nil
 			}),
 			action("loc|al", "the pool's own history, as always", func() {}),
-		}, h.output.flags(), h.poolFlags()),
+		}, h.outputFlags(), h.poolFlags()),
 		lacking: map[string]string{
 			"search userlog startd epochs directory": "only the pool's own history can be read",
 			"scanlimit":                              "use -limit or -completedsince",
@@ -124,7 +124,7 @@ func (h *historyQuery) gather() (jobs []*roostv1.Job, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if j.Kept || last != nil && byEnd(j.Job, last) <= 0 {
+		if last != nil && byEnd(j.Job, last) <= 0 {
 			continue
 		}
 		if jobs = append(jobs, j.Job); h.limit >= 0 && len(jobs)/2 > h.limit {

@@ -49,7 +49,7 @@ type field struct {
 
 func newOutput(c *call) *output { return &output{call: c, limit: -1} }
 
-func (o *output) flags() []flag {
+func (o *output) outputFlags() []flag {
 	whole := func(name string) flag {
 		return action(name, "print whole ads as "+strings.ToUpper(name), func() { o.form = forms[name] })
 	}

@@ -39,7 +39,7 @@ func (q *queueQuery) syntax() syntax {
 		flags: slices.Concat([]flag{
 			toggle("all|users", "everyone's jobs, which admins get anyway", &q.allUsers),
 			valued("sub|mitter", "OWNER", "that user's jobs", func(owner string) error { return q.name(owner) }),
-			q.constraints.flag(),
+			q.constraintFlag(),
 			only("ho|ld he|ld", "held jobs, and why", ads.StatusHeld),
 			only("r|un running", "running jobs, and where", ads.StatusRunning),
 			only("id|le", "idle jobs, and what they ask for", ads.StatusIdle),
@@ -52,7 +52,7 @@ func (q *queueQuery) syntax() syntax {
 			toggle("bet|ter-analyze better-analyse", "also count the machines that meet each requirement", &q.better),
 			action("g|lobal", "all the pool's queues, of which there is one", func() {}),
 			action("stream|-results", "print jobs as they arrive, as always", func() {}),
-		}, q.output.flags(), q.poolFlags()),
+		}, q.outputFlags(), q.poolFlags()),
 		lacking: map[string]string{
 			"dag":                        "Roost has no DAGMan",
 			"factory autocluster jobset": "Roost has no such ads",

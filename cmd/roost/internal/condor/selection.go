@@ -16,7 +16,7 @@ import (
 // constraints must all be true.
 type constraints []classad.Expr
 
-func (cs *constraints) flag() flag {
+func (cs *constraints) constraintFlag() flag {
 	return valued("c|onstraint", "EXPR", "only where the expression is true; may be repeated", appendExpr((*[]classad.Expr)(cs)))
 }
 

@@ -36,7 +36,7 @@ func (s *statusQuery) syntax() syntax {
 		operands: "[MACHINE]...",
 		flags: slices.Concat([]flag{
 			toggle("com|pact", "what each machine has, and has free", &s.compact),
-			s.constraints.flag(),
+			s.constraintFlag(),
 			toggle("gpu|s", "machines with GPUs, and their GPUs", &s.gpus),
 			toggle("av|ail", "machines that take jobs and have a CPU free", &s.avail),
 			toggle("cl|aimed", "machines that run jobs", &s.claimed),
@@ -45,14 +45,15 @@ func (s *statusQuery) syntax() syntax {
 			toggle("sc|hedd", "the queue's totals", &s.schedd),
 			toggle("subm|itters", "each user's totals", &s.submitters),
 			action("start|d slot", "machines (the default)", func() {}),
-		}, s.output.flags(), s.poolFlags()),
+		}, s.outputFlags(), s.poolFlags()),
 		lacking: map[string]string{
 			"master collector negotiator any generic subsystem grid defrag storage license ckptsrvr": "Roost has no such ads; see `roost status`",
-			"absent offline":                    "a node that is lost is listed, in the state Owner",
-			"run state server java vm cod data": "Roost has no such view; choose attributes with -af",
-			"print-format":                      "use -af or -format",
-			"direct ads target merge":           "only the pool's own ads can be listed",
-			"debug diagnose statistics expert":  "there is nothing more to show",
+			"absent offline":                   "a node that is lost is listed, in the state Owner",
+			"run":                              "use -claimed, or condor_q -run",
+			"state server java vm cod data":    "Roost has no such view; choose attributes with -af",
+			"print-format":                     "use -af or -format",
+			"direct ads target merge":          "only the pool's own ads can be listed",
+			"debug diagnose statistics expert": "there is nothing more to show",
 		},
 	}
 }

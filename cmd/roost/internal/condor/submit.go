@@ -31,20 +31,11 @@ type submission struct {
 }
 
 func (s *submission) syntax() syntax {
-	appendLine := func(prefix string) func(string) error {
-		return func(line string) error {
-			s.options.Append = append(s.options.Append, prefix+line)
-			return nil
-		}
-	}
 	return syntax{
 		operands: "[NAME=VALUE]... [FILE | -]",
 		flags: slices.Concat([]flag{
-			valued("f|ile", "FILE", "the submit file, whatever its name looks like", func(name string) error {
-				s.files = append(s.files, name)
-				return nil
-			}),
-			valued("a|ppend", "LINE", "add a line to the file, before its queue statement", appendLine("")),
+			valued("f|ile", "FILE", "the submit file, whatever its name looks like", appendTo(&s.files, "")),
+			valued("a|ppend", "LINE", "add a line to the file, before its queue statement", appendTo(&s.options.Append, "")),
 			{spelling: "q|ueue", values: "ARGUMENT...", help: "the queue statement, for a file that has none", set: func(_ string, words []string) error {
 				if s.options.Queue != "" {
 					return errors.New("it may be given only once")
@@ -52,7 +43,7 @@ func (s *submission) syntax() syntax {
 				s.options.Queue = strings.Join(words, " ")
 				return nil
 			}},
-			valued("batch|-name", "NAME", "the jobs' name in condor_q", appendLine("batch_name = ")),
+			valued("batch|-name", "NAME", "the jobs' name in condor_q", appendTo(&s.options.Append, "batch_name = ")),
 			toggle("t|erse", "print only the range of ids", &s.terse),
 			toggle("v|erbose", "print each job's ad", &s.verbose),
 			valued("dr|y-run dump", "FILE", "queue nothing, and write the ads to FILE, or with - to stdout", func(name string) error {
