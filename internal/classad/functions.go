@@ -151,16 +151,13 @@ func (ev *evaluator) built(s string) Value {
 
 // text converts a value as string() does.
 func (ev *evaluator) text(v Value) Value {
-	switch v.kind {
-	case undefinedKind, errorKind, stringKind:
+	switch {
+	case v.IsUndefined() || v.IsError() || v.kind == stringKind:
 		return v
-	case absTimeKind, relTimeKind:
-		return String(timeText(v))
-	}
-	if !ev.allocate(v.size()) {
+	case !ev.allocate(v.size()):
 		return Error()
 	}
-	return ev.built(format(Literal(v), inString))
+	return ev.built(v.Text())
 }
 
 func evalText(c *invocation) Value {

@@ -201,3 +201,14 @@ func (v Value) Native() any {
 	}
 	return v.String()
 }
+
+// Text returns what the language's string() makes of the value, but undefined and error as their names.
+func (v Value) Text() string {
+	switch v.kind {
+	case stringKind:
+		return v.s
+	case absTimeKind, relTimeKind:
+		return timeText(v)
+	}
+	return format(Literal(v), inString)
+}

@@ -180,7 +180,11 @@ func (c call) formatNumber(args []string) (string, error) {
 	}
 	x, _ := v.AsReal()
 	if c.function == "REAL" {
-		return c.sprintf(cmp.Or(format, "%.16G"), "feEgG", x)
+		text, err := c.sprintf(cmp.Or(format, "%.16G"), "feEgG", x)
+		if format != "" && !strings.Contains(text, ".") && !strings.Contains(format, ".") { // as HTCondor has it
+			text += ".0"
+		}
+		return text, err
 	}
 	if !(math.Abs(x) <= math.MaxInt64) {
 		return "", fmt.Errorf("%s is too large", quote(text))
@@ -196,10 +200,7 @@ func (c call) eval(args []string) (string, error) {
 		return "", err
 	}
 	v, err := c.constant(text)
-	if s, ok := v.AsString(); ok {
-		return s, err
-	}
-	return classad.OldString(classad.Literal(v)), err
+	return v.Text(), err
 }
 
 // formatString expands $STRING(name,format). What does not evaluate to a string is taken as it is written.
@@ -336,12 +337,12 @@ func (c call) fileParts(args []string) (string, error) {
 		text = strings.ReplaceAll(text, `\`, "/")
 	}
 	if has("f") && !path.IsAbs(text) {
-		text = strings.TrimSuffix(c.Dir, "/") + "/" + text
+		text = strings.TrimSuffix(c.Dir, "/") + "/" + strings.TrimPrefix(text, "./")
 	}
 
 	if has("pdnx") {
 		dir, file := path.Split(text)
-		extension := path.Ext(file)
+		extension := path.Ext(strings.TrimPrefix(file, "."))
 		text = ""
 		if has("p") {
 			text = dir
@@ -355,7 +356,7 @@ func (c call) fileParts(args []string) (string, error) {
 		if has("b") && !has("nx") {
 			text = strings.TrimSuffix(text, "/")
 		}
-		if has("n") {
+		if has("n") || has("x") && has("pd") { // a path has no hole in it
 			text += strings.TrimSuffix(file, extension)
 		} else if has("b") {
 			extension = strings.TrimPrefix(extension, ".")

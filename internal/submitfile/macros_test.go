@@ -42,10 +42,11 @@ func TestFunctions(t *testing.T) {
 		"r = 2.5\narguments = $INT(r) $REAL(r) $REAL(7,%.2f) $INT(31,%x)":                                  "2|2.5|7.00|1f",
 		"arguments = $INT(9007199254740993)":                                                               "9007199254740993",
 		"n = $(Process) + 1\nargs = $INT(n,%03d) $INT(2*3) $REAL(n) $REAL(1/3.0,%g) $INT(max({1,2}),%d%%)": "001|6|1|0.333333|2%",
-		`args = $EVAL(1.5*2) $EVAL(strcat("a","b")) $EVAL(nope) $EVAL(1 < 2)`:                              "3.0|ab|undefined|true",
+		`args = $EVAL(1.5*2) $EVAL(strcat("a","b")) $EVAL(nope) $EVAL(1 < 2)`:                              "3.000000000000000E+00|ab|undefined|true",
 		"s = \"abc\"\nt = a-b\nargs = $STRING(s) $STRING(s,<%.2s>) $STRING(t)":                             "abc|<ab>|a-b",
 		"l = q, q\nargs = $RANDOM_CHOICE(l) $RANDOM_CHOICE(a) $RANDOM_INTEGER(5,9,7)":                      "q|a|5",
 		f + `$Fdd(f) $Fddd(f) $Fddb(f) $Fw(f) $Fun(a\b.c)`:                                                 `d/e/|d/e/|d/e|d\e\n.tar.gz|b`,
+		f + "$Fdx(f) <$Fx(.rc)> $Fn(.rc) $Ff(./a) $REAL(2,%g)":                                             "e/n.tar.gz|<>|.rc|/home/ada/a|2.0",
 		"l = a, b\ni = 1\narguments = $CHOICE(i,l) $CHOICE(Step,x,y)":                                      "b|x",
 	})
 }
