@@ -14,10 +14,10 @@ func (s *site) picky(a ask) bool {
 	return a.need.GPUs > 0 && a.match != nil && len(a.match.On(s.Node).Barred) > 0
 }
 
-// holder returns the attempt that has a device at t, or nil.
+// holder returns the attempt that has a device at t by the timeline, or nil.
 func (s *site) holder(uuid string, t Instant) *Attempt {
 	for _, b := range s.attempts {
-		if slices.Contains(b.GPUs, uuid) && (t == s.p.now || s.end(b) > t) {
+		if slices.Contains(b.GPUs, uuid) && s.end(b) > t {
 			return b
 		}
 	}
@@ -38,13 +38,13 @@ func (s *site) keeper(uuid string, a ask, t Instant) *Earmark {
 	return nil
 }
 
-// devices lists the GPUs that a job could have at t, those that no earmark names first. With
-// evicting, it counts on opportunistic jobs giving up theirs.
-func (s *site) devices(a ask, t Instant, evicting bool) (free []string) {
+// devices lists the GPUs that a job could have at t, those that no earmark names first. stays
+// tells which attempts keep theirs.
+func (s *site) devices(a ask, t Instant, stays func(*Attempt) bool) (free []string) {
 	barred := a.on(s.Node).Barred
 	var named []string
 	for _, uuid := range s.GPUs {
-		if b := s.holder(uuid, t); slices.Contains(barred, uuid) || b != nil && (!evicting || !s.p.yielding(b)) {
+		if slices.Contains(barred, uuid) || slices.ContainsFunc(s.attempts, func(b *Attempt) bool { return slices.Contains(b.GPUs, uuid) && stays(b) }) {
 			continue
 		}
 		switch {
@@ -58,18 +58,23 @@ func (s *site) devices(a ask, t Instant, evicting bool) (free []string) {
 }
 
 // devicesShort returns how many GPUs a job lacks at t that the timeline's count does not show.
-func (s *site) devicesShort(a ask, t Instant, evicting bool) Resources {
+func (s *site) devicesShort(a ask, t Instant, stays func(*Attempt) bool) Resources {
 	if a.need.GPUs == 0 || !s.pinned && !s.picky(a) {
 		return Resources{}
 	}
 	s.timeline()
-	return Resources{GPUs: max(a.need.GPUs-int64(len(s.devices(a, t, evicting))), 0)}
+	return Resources{GPUs: max(a.need.GPUs-int64(len(s.devices(a, t, stays))), 0)}
 }
 
 // hasDevices reports whether the right GPUs are free for a job at t, as far as the timeline's layer
 // for it is concerned.
 func (s *site) hasDevices(a ask, t Instant) bool {
-	return !s.devicesShort(a, t, !a.opportunistic).Any()
+	return !s.devicesShort(a, t, func(b *Attempt) bool { return s.end(b) > t && (a.opportunistic || !s.p.yielding(b)) }).Any()
+}
+
+// lackDevices is to hasDevices what lack is to fits.
+func (s *site) lackDevices(a ask, t Instant) Resources {
+	return s.devicesShort(a, t, func(b *Attempt) bool { return t == s.p.now || s.end(b) > t })
 }
 
 // pick returns the GPUs for a job that starts now, or too few.
@@ -77,7 +82,7 @@ func (s *site) pick(a ask) []string {
 	if a.need.GPUs == 0 {
 		return nil
 	}
-	free := s.devices(a, s.p.now, false)
+	free := s.devices(a, s.p.now, func(*Attempt) bool { return true })
 	return slices.Clip(free[:min(int64(len(free)), a.need.GPUs)])
 }
 
@@ -119,7 +124,7 @@ func (s *site) deviceObstacle(a ask, t Instant) (first Obstacle) {
 		var o Obstacle
 		switch b, e := s.holder(uuid, t), s.keeper(uuid, a, t); {
 		case slices.Contains(barred, uuid):
-		case b != nil:
+		case b != nil && (a.opportunistic || !s.p.yielding(b)):
 			o = Obstacle{kind: byAttempt, job: b.Job, owner: b.Owner, until: s.end(b), amount: mainPart(b.Shape.Need, a.need)}
 		case e != nil:
 			o = e.obstacle(a.need)

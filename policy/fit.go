@@ -63,7 +63,7 @@ func (s *site) holders(t Instant, visit func(ask, Resources)) {
 // opportunistic jobs in good time, so this also looks at all that begins too soon after t for that.
 func (s *site) lack(a ask, t Instant) Resources {
 	at := func(t Instant) Resources { return s.room(t).Lacks(a.need).Max(s.overCap(a, t)) }
-	lack := at(t).Max(s.devicesShort(a, t, false))
+	lack := at(t).Max(s.lackDevices(a, t))
 	if !s.soft && !a.opportunistic {
 		return lack
 	}
@@ -160,7 +160,7 @@ func (s *site) earliest(a ask, t, before Instant) Instant {
 		} else if e := s.crossed(a, t); e != nil {
 			t = e.End
 		} else if !s.hasDevices(a, t) {
-			t = s.deviceObstacle(a, t).until
+			t = cmp.Or(s.deviceObstacle(a, t).until, Forever)
 		} else if next := s.cleared(a, t); next != t {
 			t = next
 		} else {

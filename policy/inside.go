@@ -130,7 +130,7 @@ func (s *site) want(r *Reservation) {
 func (s *site) lackInside(a ask, start Start, t Instant) Resources {
 	beyond := a
 	beyond.need = a.need.Minus(start.Inside)
-	return s.lack(beyond, t).Max(s.overCap(a, t)).Max(s.devicesShort(a, t, false))
+	return s.lack(beyond, t).Max(s.overCap(a, t)).Max(s.lackDevices(a, t))
 }
 
 // handOver keeps a job's place in r while those who hold it go.
@@ -203,6 +203,9 @@ func (s *site) within(r *Reservation, shape Shape, t Instant) (Start, ask, bool)
 	a.brief = min(a.span, p.lead()+shortestRun)
 	if start.Deadline.SignalAt <= t || !s.matches(a) {
 		return start, a, false
+	}
+	if start.Deadline.SignalAt <= p.afterGrace(t) && s.lackDevices(a, t).Any() {
+		return start, a, false // it is too late to evict for the GPUs that it requires
 	}
 	start.Inside = shape.Need.Min(s.share(r).Least(t, end)).Max(Resources{})
 	extra := shape.Need.Minus(start.Inside)

@@ -18,7 +18,7 @@ func newEditCommand(g *globals) *cobra.Command {
 		Long: `Change what idle or held jobs ask for. What no flag names stays as it is.
 
 To take a term back: --time default, --memory none, --reservation none, --at now,
---opportunistic=false.`,
+--require none, --opportunistic=false.`,
 		Example: `  roost edit 12 --time 1h
   roost edit 12.3 --gpus 1 --priority 200`,
 		SuggestFor:        []string{"update", "modify", "set"},

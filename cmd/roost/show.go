@@ -7,11 +7,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/cmd/roost/internal/jobjson"
 	"github.com/roost-sched/roost/cmd/roost/internal/text"
+	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/internal/staging"
 	"github.com/roost-sched/roost/internal/units"
@@ -85,6 +87,10 @@ func (g *globals) printJob(job *roostv1.Job, c clock, env bool) {
 		d.add("Exit code", fmt.Sprint(job.GetExitCode()))
 	}
 	d.add("Signal", formatSignal(job.GetSignal()))
+	if used := job.GetCareer(); used.GetPeakMemoryKib() > 0 {
+		d.add("CPU time", units.FormatDuration(time.Duration(used.GetUserCpuTime()+used.GetSystemCpuTime()).Round(time.Second)))
+		d.add("Peak memory", units.FormatMiB((used.GetPeakMemoryKib()-1)>>10+1))
+	}
 	g.printDetails(d)
 }
 
@@ -148,6 +154,18 @@ func (d details) addTerms(t *roostv1.Terms, c clock) {
 		d.add("Retry delay", formatLength(t.GetRetryDelay()))
 	}
 	d.add("Stop signal", formatSignal(t.GetStopSignal()))
+	d.add("Workspace", t.GetWorkspace())
+	d.add("Cron", t.GetCron())
+	d.add("Start window", formatLength(t.GetStartWindow()))
+	if t.GetSuccessExitCode() != 0 {
+		d.add("Succeeds with", fmt.Sprint("exit status ", t.GetSuccessExitCode()))
+	}
+	if t != nil && t.CheckpointExitCode != nil {
+		d.add("Restarts after", fmt.Sprint("exit status ", t.GetCheckpointExitCode()))
+	}
+	for _, e := range ads.Expressions(t) {
+		d.add("Expression", e.Keyword+" = "+*e.Text)
+	}
 }
 
 func (d details) addPlacements(placements []*roostv1.Placement) {

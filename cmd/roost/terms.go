@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/roost-sched/roost/internal/classad"
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/internal/limits"
 	"github.com/roost-sched/roost/internal/units"
@@ -32,6 +33,7 @@ var termFields = []struct{ flag, field string }{
 	{"name", "name"}, {"priority", "priority"}, {"at", "not_before"}, {"opportunistic", "opportunistic"},
 	{"reservation", "reservation"}, {"retries", "retries"}, {"retry-delay", "retry_delay"},
 	{"signal", "stop_signal"}, {"checkpoints", "checkpoints"}, {"idle-timeout", "idle_timeout"},
+	{"require", "requirements"},
 }
 
 func addTermFlags(cmd *cobra.Command, g *globals) *termFlags {
@@ -65,7 +67,20 @@ func addTermFlags(cmd *cobra.Command, g *globals) *termFlags {
 	f.flags.BoolVar(&t.Checkpoints, "checkpoints", false, "the job resumes from its own checkpoints when evicted")
 	valueFlag(cmd, &t.IdleTimeout, "idle-timeout", "end the job once its GPUs have been idle for `DURATION`, or \"off\" (default: the policy's)",
 		orUnset("default", parseIdleTimeout), "15m", "1h", "off")
+	valueFlag(cmd, &t.Requirements, "require", "run only on a node of which the ClassAd `EXPR` is true, such as 'CUDACapability >= 8'",
+		orUnset("none", parseExpression))
 	return f
+}
+
+func parseExpression(s string) (string, error) {
+	e, err := classad.ParseOld(s)
+	if err != nil {
+		return "", err
+	}
+	if unknown := classad.UnknownFunctions(e); len(unknown) > 0 {
+		return "", fmt.Errorf("there is no function %.64q", unknown[0])
+	}
+	return e.String(), nil
 }
 
 func parseIdleTimeout(s string) (*durationpb.Duration, error) {

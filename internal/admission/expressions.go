@@ -19,9 +19,6 @@ type expressions struct {
 }
 
 func (x *expressions) terms(t *roostv1.Terms) error {
-	if t == nil {
-		return nil
-	}
 	for _, e := range ads.Expressions(t) {
 		if err := x.check(e.Keyword, *e.Text); err != nil {
 			return err

@@ -116,7 +116,7 @@ type Expression struct {
 
 // Expressions lists those that are set.
 func Expressions(t *roostv1.Terms) []Expression {
-	if t.Requirements == "" && t.Rank == "" && t.RequireGpus == "" && t.Triggers == nil {
+	if t == nil || t.Requirements == "" && t.Rank == "" && t.RequireGpus == "" && t.Triggers == nil {
 		return nil
 	}
 	all := []Expression{{"requirements", &t.Requirements, false}, {"rank", &t.Rank, false}, {"require_gpus", &t.RequireGpus, false}}

@@ -109,8 +109,8 @@ func (d *Decision) removeJobs(b *logv1.Block, reason string) {
 func (d *Decision) holdJobs(caller *roostv1.Caller, b *logv1.Block, reason string) {
 	byAdmin := caller.Name != d.s.Submission(b.Cluster).Owner
 	cause := b.Status.Attempt.GetStop().GetCause()
-	if already := b.Status.State == held && !b.Status.ReleaseDue || cause == logv1.Cause_CAUSE_HOLD; cause == logv1.Cause_CAUSE_REMOVAL ||
-		already && (b.Status.AdminHold || !byAdmin) {
+	already := b.Status.State == held && !b.Status.ReleaseDue || cause == logv1.Cause_CAUSE_HOLD
+	if cause == logv1.Cause_CAUSE_REMOVAL || already && (b.Status.AdminHold || !byAdmin && !releasable(b)) {
 		return
 	}
 	next := d.holdOrStop(b, reason)

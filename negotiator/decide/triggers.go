@@ -99,7 +99,7 @@ func (d *Decision) verdict(t *triggers, b *logv1.Block) func(*logv1.Block) {
 	case t.holds(t.GetPeriodicRemove()):
 		return func(b *logv1.Block) { d.removeJobs(b, "removed: "+fired("periodic_remove", t.PeriodicRemove)) }
 	case state.Held(b):
-		if st.AdminHold || st.Career.GetHoldCode() == ads.HoldByUser || !t.holds(t.GetPeriodicRelease()) {
+		if !releasable(b) || !t.holds(t.GetPeriodicRelease()) {
 			break
 		}
 		if d.time() >= policy.Instant(st.ParkedAt).Add(pause(st.Career.GetHolds())) {
@@ -120,6 +120,11 @@ func (d *Decision) verdict(t *triggers, b *logv1.Block) func(*logv1.Block) {
 		return d.holdMissed
 	}
 	return nil
+}
+
+// releasable reports whether a trigger may undo a job's hold.
+func releasable(b *logv1.Block) bool {
+	return b.Terms.Triggers.GetPeriodicRelease() != "" && !b.Status.AdminHold && b.Status.Career.GetHoldCode() != ads.HoldByUser
 }
 
 func (d *Decision) dismiss(b *logv1.Block) {

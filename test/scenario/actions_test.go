@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -92,7 +93,18 @@ func (w *world) act(s step) {
 		if w.State.Node(args[1]) != nil {
 			w.fault()
 		}
-		check(w.Connect(machine(args[1], cmp.Or(f.number("gpus"), 4), cmp.Or(f.number("cpus"), 32), cmp.Or(f.mib("memory"), 128<<10))))
+		m := machine(args[1], cmp.Or(f.number("gpus"), 4), cmp.Or(f.number("cpus"), 32), cmp.Or(f.mib("memory"), 128<<10))
+		capabilities := strings.Split(f.text("capabilities"), ",")
+		for i, gpu := range m.Gpus {
+			gpu.Capability = capabilities[i%len(capabilities)]
+		}
+		check(w.Connect(m))
+	case "review":
+		// One job at a time, as the slowest of leaders would.
+		for round := (decide.Round{}); !round.Done; {
+			_, _, err := w.Decide(func(d *decide.Decision) error { d.Review(&round, func() bool { return false }); return nil })
+			check(err)
+		}
 	case "crash":
 		w.fault()
 		check(w.Crash(args[1]))
@@ -191,6 +203,18 @@ func (w *world) terms(f flags) *roostv1.Terms {
 		Priority: f.number("priority"), Opportunistic: f.set("opportunistic"), NotBefore: w.timestamp(f.text("at")),
 		Nodes: f.number("nodes"), Retries: f.number("retries"), RetryDelay: f.length("retry-delay"), Checkpoints: f.set("checkpoints"),
 	}
+	t.Requirements, t.Rank, t.RequireGpus = f.text("require"), f.text("prefer"), f.text("require-gpus")
+	t.Cron, t.StartWindow, t.SuccessExitCode = f.text("cron"), f.length("window"), int32(f.number("success"))
+	if f["checkpoint-exit"] != "" {
+		t.CheckpointExitCode = new(int32(f.number("checkpoint-exit")))
+	}
+	triggers := (&roostv1.Triggers{}).ProtoReflect()
+	for name := range f {
+		if field := triggers.Descriptor().Fields().ByName(protoreflect.Name(name)); field != nil {
+			triggers.Set(field, protoreflect.ValueOfString(f.text(name)))
+			t.Triggers = triggers.Interface().(*roostv1.Triggers)
+		}
+	}
 	if id := f.text("reservation"); id != "" {
 		t.Reservation = must(ids.ParseReservation(id))
 	}
@@ -224,7 +248,7 @@ func (w *world) submit(who *roostv1.Caller, verb, key string, f flags) func(*dec
 func (w *world) edit(who *roostv1.Caller, id string, f flags) func(*decide.Decision) error {
 	req := &roostv1.EditJobsRequest{Jobs: []*roostv1.JobRef{must(ids.ParseJob(id))}, UpdateMask: &fieldmaskpb.FieldMask{}}
 	for name := range f {
-		req.UpdateMask.Paths = append(req.UpdateMask.Paths, cmp.Or(map[string]string{"time": "time_limit", "at": "not_before"}[name], name))
+		req.UpdateMask.Paths = append(req.UpdateMask.Paths, cmp.Or(map[string]string{"time": "time_limit", "at": "not_before", "require": "requirements"}[name], name))
 	}
 	req.Terms = w.terms(f)
 	return func(d *decide.Decision) error { return d.Edit(who, req) }

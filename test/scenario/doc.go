@@ -5,7 +5,9 @@
 //
 // The pool and the clock:
 //
-//	node NAME [--gpus 4] [--cpus 32] [--memory 128G]   joins, comes back or changes
+//	node NAME [--gpus 4] [--cpus 32] [--memory 128G]   joins, comes back or changes; its GPUs
+//	                             take turns at --capabilities 7,9
+//	review                       evaluates the periodic triggers
 //	crash NAME
 //	break NAME [--for USER] [--refuse]   jobs exit there with 1 after a second, or their owner is refused
 //	mend NAME [--for USER]
@@ -17,7 +19,9 @@
 //
 //	USER: submit|shell FLAGS     those of roost submit, and what the job does: --runs DURATION
 //	                             (default for ever), --exit CODE, --linger DURATION after its signal.
-//	                             With --rank N only that rank does so; the rest have --others-run
+//	                             With --rank N only that rank does so; the rest have --others-run.
+//	                             Also --prefer, --require-gpus, --cron, --window, --success,
+//	                             --checkpoint-exit, and triggers such as --periodic_hold
 //	USER: rm|hold|release ID | edit ID FLAGS
 //	USER: reserve FLAGS | extend ID DURATION | release ID [--series]
 //	USER: apply [--dry-run] | rollback VERSION | resume NODE
@@ -29,7 +33,7 @@
 // Expectations. A TIME is 09:00, 09:00:30, "Tue 09:00" or RFC 3339, and a TEXT is a substring:
 //
 //	job ID STATE [started TIME] [ended TIME] [expected TIME] [on NODE,...] [in ID|none] [attempts N]
-//	             [limit DURATION] [reason TEXT]
+//	             [limit DURATION] [reason TEXT] [gpus NODE-INDEX,...] [kept yes|no]
 //	why ID [start TIME|unknown] [guaranteed yes|no] [says TEXT]... [omits TEXT]...
 //	reservation ID STATE [start TIME] [end TIME] [on NODE] [has TEXT] [reason TEXT]
 //	event TIME TEXT | never TEXT

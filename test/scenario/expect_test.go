@@ -118,9 +118,9 @@ func (w *world) jobs(user, id string) (jobs []*roostv1.Job) {
 
 func (w *world) expectJob(args []string) {
 	for _, j := range w.jobs("admin", args[0]) {
-		var nodes []string
+		var nodes, gpus []string
 		for _, p := range j.Placements {
-			nodes = append(nodes, p.Node)
+			nodes, gpus = append(nodes, p.Node), append(gpus, p.GpuUuids...)
 		}
 		node, in := strings.Join(nodes, ","), "none"
 		if j.InReservation != 0 {
@@ -129,6 +129,7 @@ func (w *world) expectJob(args []string) {
 		w.expectFacts(append([]string{"state"}, args[1:]...), map[string]any{
 			"state": spell(j.State), "started": j.StartedAt, "ended": j.EndedAt, "expected": j.ExpectedStart, "on": node, "in": in,
 			"attempts": j.Attempts, "limit": units.FormatDuration(j.Terms.TimeLimit.AsDuration()), "reason": containing(j.Reason),
+			"gpus": strings.Join(gpus, ","), "kept": w.State.Kept(j.Cluster).Block(j.Proc) != nil,
 		}, "job "+ids.Job(j.Cluster, j.Proc)+": "+j.Reason)
 	}
 }

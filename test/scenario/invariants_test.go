@@ -129,6 +129,9 @@ func (w *world) checkStart(b *logv1.Block, rank state.Rank) {
 	switch r := w.State.Reservation(rank.Reservation); {
 	case len(slices.Compact(slices.Sorted(slices.Values(devices)))) != len(devices) || len(rank.GPUs) != int(b.Terms.Gpus):
 		failf("wrong devices: job %s has %v of %v", id, rank.GPUs, devices)
+	case b.Terms.Requirements == needsManyCPUs && node.Machine.Cpus < 32, b.Terms.RequireGpus == needsNewGPUs &&
+		slices.ContainsFunc(node.Machine.Gpus, func(gpu *roostv1.Gpu) bool { return gpu.Capability != "9" && slices.Contains(rank.GPUs, gpu.Uuid) }):
+		failf("mismatch: job %s has %v on %s", id, rank.GPUs, rank.Node)
 	case b.Status.Attempts > 50:
 		failf("loop: job %s starts again and again: %s", id, w.State.Events()[len(w.State.Events())-2].Text)
 	case node.Lost || used.exceeds(node.Machine):
@@ -169,7 +172,7 @@ func (w *world) sessionWaits() (waits bool) {
 	}
 	w.eachJob(func(sub *state.Submission, b *logv1.Block) {
 		waits = waits || sub.Queued(b) && w.class(b) == config.ClassInteractive && !w.opportunistic(b) &&
-			b.Terms.Reservation == 0 && b.Terms.NotBefore == nil && b.Status.RetryAt == 0 &&
+			b.Terms.Reservation == 0 && b.Terms.Match == "" && b.Terms.NotBefore == nil && b.Status.RetryAt == 0 &&
 			slices.ContainsFunc(w.State.World().Nodes, func(n *policy.Node) bool {
 				return !n.Lost && !amount{int64(b.Terms.Gpus), int64(b.Terms.Cpus), int64(b.Terms.MemoryMib)}.exceeds(w.State.Node(n.Name).Machine)
 			})
@@ -180,7 +183,7 @@ func (w *world) sessionWaits() (waits bool) {
 func (w *world) checkEviction(b *logv1.Block) {
 	a, p := b.Status.Attempt, w.State.Policy()
 	cause, reason := a.Stop.GetCause(), a.Stop.GetReason()
-	if cause != logv1.Cause_CAUSE_CALENDAR && cause != logv1.Cause_CAUSE_PREEMPTION || !strings.HasPrefix(reason, "evicted") || w.opportunistic(b) {
+	if cause != logv1.Cause_CAUSE_CALENDAR && cause != logv1.Cause_CAUSE_PREEMPTION || !strings.HasPrefix(reason, "evicted ") || w.opportunistic(b) {
 		return
 	}
 	var allowed bool

@@ -91,7 +91,8 @@ func (w *world) checkOutlooks() {
 		}
 		if o.Guaranteed && w.why(ids.Ref(b.Cluster, b.First)).Guaranteed {
 			w.promises[id] = promise{o.Start, w.State.Reservation(uint64(o.Reservation))}
-		} else if o.Earmarked && unrivalled && b == first {
+		} else if o.Earmarked && unrivalled && b == first && (b.Terms.RequireGpus == "" || len(w.State.Reservations()) == 0) {
+			// A job inside a reservation may take any GPU, even one that an earmark names.
 			w.promises[id] = promise{by: o.Start}
 		}
 	})

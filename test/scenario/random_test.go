@@ -19,7 +19,11 @@ func TestRandomStories(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
-			steps := (&author{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}).story()
+			a := &author{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
+			steps := a.story()
+			if seed%3 == 0 {
+				a.addDemands(steps)
+			}
 			if err := play(strings.Join(steps, "\n"), true); err != nil {
 				story := strings.Join(shrink(steps, kind(err)), "\n")
 				t.Errorf("line %v\n%s", play(story, true), story)
@@ -123,6 +127,25 @@ func (a *author) story() []string {
 		}
 	}
 	return append(steps, nodes[0])
+}
+
+// The demands of random stories, which the invariants know by heart.
+const (
+	needsManyCPUs = "TotalCpus>=32"
+	needsNewGPUs  = "Capability>8"
+)
+
+// addDemands mixes each node's GPUs, and makes some jobs particular.
+func (a *author) addDemands(steps []string) {
+	mix := " --capabilities " + a.oneOf("7,9", "9,9,7", "9,7,7,7")
+	for i, step := range steps {
+		switch {
+		case strings.HasPrefix(step, "node ") || strings.HasPrefix(step, "crash "):
+			steps[i] += mix
+		case strings.Contains(step, ": submit") || strings.Contains(step, ": shell"):
+			steps[i] += a.maybe(2, " --require-gpus "+needsNewGPUs) + a.maybe(4, " --require "+needsManyCPUs) + a.maybe(4, " --prefer TotalGPUs")
+		}
+	}
 }
 
 func (a *author) jobID() string { return fmt.Sprint(max(a.jobs-a.IntN(4), 1)) }

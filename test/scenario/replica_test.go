@@ -6,9 +6,12 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roost-sched/roost/negotiator/state"
+	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 )
 
@@ -41,8 +44,10 @@ func (w *world) checkReplica() {
 	if live, copied := view(w.State), view(w.replica); live != copied {
 		failf("the planner's view differs after snapshot and replay:\n%s\n%s", live, copied)
 	}
-	if live, copied := w.State.World().Plan(w.Now, w.online), w.replica.World().Plan(w.Now, w.online); !reflect.DeepEqual(live, copied) {
-		failf("the plan differs after snapshot and replay:\n%+v\n%+v", live, copied)
+	// Each state has matches of its own, which show in the rest of the plan.
+	if diff := cmp.Diff(w.State.World().Plan(w.Now, w.online), w.replica.World().Plan(w.Now, w.online),
+		cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.IgnoreInterfaces(struct{ policy.Match }{})); diff != "" {
+		failf("the plan differs after snapshot and replay:\n%s", diff)
 	}
 }
 

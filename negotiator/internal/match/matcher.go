@@ -23,7 +23,7 @@ const (
 	// MaxSteps bounds the work of judging one demand against the pool. The nodes that it does not
 	// get to are refused.
 	MaxSteps = 5_000_000
-	// clockEvery is how long a verdict that read the clock stands.
+	// clockEvery is the tick of the clock that demands read, so that a verdict stands for a while.
 	clockEvery = 5 * time.Second
 	// forgetAfter is how long, at the least, a demand is remembered that nobody asks about.
 	forgetAfter = 10 * time.Minute
@@ -87,6 +87,7 @@ func (m *Matcher) Steps(d policy.Demand, now policy.Instant) int { return m.verd
 func (m *Matcher) verdicts(d policy.Demand, now policy.Instant) *verdicts {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	now -= now % policy.Instant(clockEvery)
 	if m.recent == nil || now > m.turned.Add(forgetAfter) {
 		m.older, m.recent, m.turned = m.recent, map[policy.Demand]*verdicts{}, now
 	}
@@ -99,7 +100,7 @@ func (m *Matcher) verdicts(d policy.Demand, now policy.Instant) *verdicts {
 		}
 		v = &verdicts{job: job}
 	}
-	if v.version != m.version || now >= v.until {
+	if v.version != m.version || v.outdated(now) {
 		v = v.renewed(m, now)
 	}
 	m.recent[d] = v
@@ -120,12 +121,17 @@ type verdicts struct {
 	barred  map[int][]string
 }
 
+// outdated reports whether the verdicts read the clock at another time, or were never made.
+func (v *verdicts) outdated(now policy.Instant) bool {
+	return now >= v.until || now < v.at && v.until != policy.Forever
+}
+
 func (v *verdicts) renewed(m *Matcher, now policy.Instant) *verdicts {
 	next := &verdicts{
 		job: v.job, machines: m.machines, version: m.version, at: now, until: v.until,
 		refused: make([]bool, len(m.machines)), ranks: map[int]float64{}, barred: map[int][]string{},
 	}
-	whole := now >= v.until || v.steps > MaxSteps
+	whole := v.outdated(now) || v.steps > MaxSteps
 	if whole {
 		next.until = policy.Forever
 	}

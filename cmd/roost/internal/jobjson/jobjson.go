@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roost-sched/roost/cmd/roost/internal/text"
+	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/ids"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -107,6 +108,24 @@ func (e *encoder) detail(t *roostv1.Terms, l *roostv1.Launch) {
 	e.key("checkpoints").bool(t.GetCheckpoints())
 	e.key("idle_timeout_s").seconds(t.GetIdleTimeout())
 	e.key("disk_kib").optionalUint(t.GetDiskKib())
+	e.key("workspace").optionalString(t.GetWorkspace())
+	e.key("cron").optionalString(t.GetCron())
+	e.key("start_window_s").seconds(t.GetStartWindow())
+	e.key("success_exit_code").int(t.GetSuccessExitCode())
+	if e.key("checkpoint_exit_code").known(t != nil && t.CheckpointExitCode != nil) {
+		e.int(t.GetCheckpointExitCode())
+	}
+	expressions := map[string]string{}
+	for _, x := range ads.Expressions(t) {
+		expressions[x.Keyword] = *x.Text
+	}
+	e.key("expressions").object(expressions)
+	if e.key("transfer_in").known(l != nil) {
+		list(e, slices.Concat(l.GetTransferIn(), l.GetStaging().GetInputs()), e.string)
+	}
+	if e.key("transfer_out").known(l != nil) {
+		list(e, slices.Concat(l.GetTransferOut(), l.GetStaging().GetOutputs()), e.string)
+	}
 	stdin := l.GetStdin()
 	if l != nil && stdin == "" {
 		stdin = "/dev/null"
