@@ -77,9 +77,6 @@ func parseExpression(s string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if unknown := classad.UnknownFunctions(e); len(unknown) > 0 {
-		return "", fmt.Errorf("there is no function %.64q", unknown[0])
-	}
 	return e.String(), nil
 }
 
