@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -243,5 +244,17 @@ func TestAnalysis(t *testing.T) {
 	}
 	if Clauses(nil) != nil || References(nil) != nil || Calls(nil, "time") || !(Env{}).Eval(nil).IsUndefined() {
 		t.Error("nil is not taken as no expression")
+	}
+}
+
+func TestTheManualListsEveryFunction(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/classads.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name := range functions {
+		if !strings.Contains(lower(string(manual)), "`"+name+"`") {
+			t.Errorf("docs/classads.md does not mention %s", name)
+		}
 	}
 }

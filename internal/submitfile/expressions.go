@@ -65,24 +65,14 @@ func (p *parser) expressionOf(m *macro, text string) (*expression, error) {
 	if err != nil {
 		return nil, err
 	}
-	if topic := "fault " + m.key; !p.warnings.topics[topic] && strings.Contains(text, "(") {
+	// Patterns are slow to check, and a large array's later jobs seldom have faults of another kind.
+	if p.faultChecks++; p.faultChecks <= maxWarnings {
 		if fault := classad.Fault(e.Expr); fault != nil {
-			p.warnOnce(topic, m.line, fmt.Sprintf("%s: %v, so that part is always an error", m.shown(), fault))
-		}
-		if err := p.budget.spendOnFile(patternCost(e)); err != nil {
-			return nil, err
+			p.warnOnce("fault "+m.key, m.line, fmt.Sprintf("%s: %v, so that part is always an error", m.shown(), fault))
 		}
 	}
 	m.parsed = e
 	return e, nil
-}
-
-// patternCost is the work counted for checking an expression's regular expressions, if it may have any.
-func patternCost(e *expression) int {
-	if text := strings.ToLower(e.source); strings.Contains(text, "regexp") || strings.Contains(text, "replace") {
-		return stepCost * len(text)
-	}
-	return 0
 }
 
 // evaluate computes an expression now, with the attributes of ad, which may be nil.

@@ -152,7 +152,7 @@ func (c call) sprintf(format, verbs string, value any) (string, error) {
 		return "", fmt.Errorf("%s is not a format with one of the letters %s", quote(format), verbs)
 	}
 	precision, verb := parts[2], parts[3]
-	if n, ok := value.(int64); ok && strings.Contains("uxXo", verb) {
+	if n, ok := value.(int64); ok && strings.ContainsAny(verb, "uxXo") {
 		value = uint64(n)
 	}
 	switch verb {

@@ -71,12 +71,13 @@ type parser struct {
 	spellings  [][]*macro
 	attributes []*macro
 
-	position position
-	serial   int  // counts the jobs built
-	parallel bool // the job being built is of the parallel universe
-	reads    reads
-	budget   budget
-	lastEnv  environmentCache
+	position    position
+	serial      int  // counts the jobs built
+	parallel    bool // the job being built is of the parallel universe
+	reads       reads
+	budget      budget
+	lastEnv     environmentCache
+	faultChecks int
 	// cronLines are those already found to be valid.
 	cronLines map[string]bool
 	output    output
