@@ -97,3 +97,28 @@ func TestAnUploadOutlivesARestartInItsMiddle(t *testing.T) {
 	p.Up()
 	run.Wait().Exits(0)
 }
+
+func TestASpoolKeepsTheCheckpointsAndStreamsOfEveryRank(t *testing.T) {
+	t.Parallel()
+	p := pool.New(t, pool.Options{}).Found()
+	p.Add("startd", "node2")
+	laptop := remote(p.User, issue(p.User))
+	p.WriteFile("job", `#!/bin/sh
+echo "rank $RANK found $(cat step 2>/dev/null)"; touch "$SHARED/began.$RANK"
+test -e step && { echo work >reslut; exit; }
+test $RANK = 0 || exec sleep 1000
+until test -e "$SHARED/began.1"; do sleep 0.05; done; echo 7 >step; exit 85`)
+	id := laptop.Submit("--nodes", "2", p.WriteFile("job.sub", `executable = job
+should_transfer_files = YES
+checkpoint_exit_code = 85
+transfer_checkpoint_files = step
+transfer_output_files = result
+output = out
+queue
+`))
+	laptop.Await(id, "held")
+	laptop.Run("fetch", id).Says("1 job not ended yet")
+	wantFiles(t, laptop, map[string]string{
+		"out": "rank 0 found \nrank 0 found 7\n", "out.1": "rank 1 found \nrank 1 found 7\n", "roost-rescued-" + id + ".0/reslut": "work\n",
+	})
+}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,10 +19,8 @@ import (
 // stage submits a script that is not executable as the program of a job that is always staged.
 func stage(t *testing.T, u *pool.User, script string, s *roostv1.Staging, change ...func(*roostv1.JobSpec)) string {
 	t.Helper()
-	program, err := os.MkdirTemp(u.Dir, "bin")
-	if err != nil || os.Chmod(program, 0o755) != nil {
-		t.Fatal(err)
-	}
+	program := "bin." + rand.Text()
+	shell(u, "mkdir -m 755 "+program)
 	spec := &roostv1.JobSpec{Terms: &roostv1.Terms{}, Launch: &roostv1.Launch{
 		Command: []string{u.WriteFile(program+"/job.sh", "#!/bin/sh -e\n"+script)}, Dir: u.Dir,
 		StagingMode: roostv1.StagingMode_STAGING_MODE_ALWAYS, Staging: s,
