@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/user"
+	"slices"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -13,6 +14,7 @@ import (
 	"github.com/roost-sched/roost/internal/admission"
 	"github.com/roost-sched/roost/internal/streams"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+	"github.com/roost-sched/roost/schedd/internal/grid"
 	"github.com/roost-sched/roost/schedd/internal/hooks"
 )
 
@@ -21,6 +23,7 @@ type door struct {
 	roostv1.UnimplementedRoostServiceServer
 	pool  roostv1.RoostServiceClient
 	hooks *hooks.Runner
+	grid  *grid.Service // or nil
 }
 
 // forward makes a call in the caller's name, unless the request was found malformed.
@@ -50,7 +53,7 @@ func (d *door) GetInfo(ctx context.Context, req *roostv1.GetInfoRequest) (*roost
 func (d *door) GetStatus(ctx context.Context, req *roostv1.GetStatusRequest) (*roostv1.GetStatusResponse, error) {
 	reply, err := forward(ctx, d.pool.GetStatus, req, nil)
 	if err == nil {
-		reply.Warnings = append(reply.Warnings, d.hooks.Faults()...)
+		reply.Warnings = slices.Concat(reply.Warnings, d.hooks.Faults(), d.grid.Faults())
 	}
 	return reply, err
 }

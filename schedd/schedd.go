@@ -6,6 +6,7 @@ package schedd
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"time"
@@ -23,6 +24,7 @@ import (
 	"github.com/roost-sched/roost/internal/port"
 	transferv1 "github.com/roost-sched/roost/proto/roost/transfer/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
+	"github.com/roost-sched/roost/schedd/internal/grid"
 	"github.com/roost-sched/roost/schedd/internal/hooks"
 )
 
@@ -43,11 +45,44 @@ type Config struct {
 	RunsHooks func() bool
 	// Credentials check tokens.
 	Credentials *pki.Credentials
-	Log         *slog.Logger
+	// Grid is nil where the grid interface is not served.
+	Grid *Grid
+	Log  *slog.Logger
+}
+
+// Grid describes the grid interface.
+type Grid struct {
+	Socket net.Listener
+	// Host is the name or address that the socket was opened for, and Dir holds the service's files.
+	Host, Dir string
+	// AllowSystemUsers lets grid jobs run as uids from 1 to 999.
+	AllowSystemUsers bool
+}
+
+// Schedd is a schedd that has not begun to serve.
+type Schedd struct {
+	config Config
+	grid   *grid.Service
+}
+
+// Open readies a schedd.
+func Open(c Config) (s *Schedd, err error) {
+	s = &Schedd{config: c}
+	if g := c.Grid; g != nil {
+		s.grid, err = grid.Open(grid.Config{
+			Pool: roostv1.NewRoostServiceClient(c.Negotiator), Operator: Operator(), Identify: lookUpName,
+			Dir: g.Dir, Host: g.Host, AllowSystemUsers: g.AllowSystemUsers, Log: c.Log,
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve --grid: %w", err)
+	}
+	return s, nil
 }
 
 // Serve serves the users who connect to a Unix socket or to a port.Port, until ctx ends.
-func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
+func (s *Schedd) Serve(ctx context.Context, doors ...net.Listener) error {
+	c := s.config
 	pool := roostv1.NewRoostServiceClient(c.Negotiator)
 	runner := hooks.New(c.Negotiator, c.HooksDir, c.Log)
 	runner.OnDuty = c.RunsHooks
@@ -58,7 +93,7 @@ func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
 		// A connection with no call on it may be a stranger's. A client makes another when it needs one.
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: time.Minute}))...)
 	roostv1.RegisterAdminServiceServer(server, &adminDoor{pool: roostv1.NewAdminServiceClient(c.Negotiator)})
-	roostv1.RegisterRoostServiceServer(server, &door{pool: pool, hooks: runner})
+	roostv1.RegisterRoostServiceServer(server, &door{pool: pool, hooks: runner, grid: s.grid})
 	transferv1.RegisterSpoolServiceServer(server, &spoolDoor{pool: transferv1.NewSpoolServiceClient(c.Negotiator)})
 	healthv1.RegisterHealthServer(server, checks)
 	reflection.Register(server)
@@ -81,6 +116,9 @@ func Serve(ctx context.Context, c Config, doors ...net.Listener) error {
 	})
 	workers.Go(func() error { writeJobLogs(ctx, c.Negotiator, c.Log); return nil })
 	workers.Go(func() error { offerFiles(ctx, c); return nil })
+	if s.grid != nil {
+		workers.Go(func() error { return s.grid.Serve(ctx, c.Grid.Socket) })
+	}
 	for _, door := range doors {
 		workers.Go(func() error {
 			if err := server.Serve(door); ctx.Err() == nil {

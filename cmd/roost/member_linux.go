@@ -20,6 +20,7 @@ type memberFlags struct {
 	cmd                      *cobra.Command
 	state                    func() (string, error)
 	name, listen, advertise  string
+	grid                     string
 	cpus, fakeGPUs           uint32
 	memoryMiB                uint64
 	labels                   map[string]string
@@ -31,6 +32,7 @@ func (g *globals) addMemberFlags(cmd *cobra.Command) *memberFlags {
 	valueFlag(cmd, &f.name, "name", "this machine's `NAME` in the pool, set at its first start (default: the host's)", checked(admission.MemberName))
 	valueFlag(cmd, &f.listen, "listen", "serve other members, and users with tokens, at `HOST:PORT`", checked(admission.Address))
 	valueFlag(cmd, &f.advertise, "advertise", "tell others to connect to `HOST:PORT` (default: as --listen, with the host's name for 0.0.0.0)", checked(admission.Address))
+	valueFlag(cmd, &f.grid, "grid", "take jobs from grid clients at `HOST:PORT`, or \"none\" to stop", orUnset("none", checked(admission.Address)))
 	valueFlag(cmd, &f.cpus, "cpus", "offer `N` CPUs, or \"auto\" for those detected", orUnset("auto", between(1, limits.NodeCPUs)))
 	valueFlag(cmd, &f.memoryMiB, "memory", "offer `SIZE` of memory, or \"auto\" for what is detected", orUnset("auto", parseMiB))
 	valueFlag(cmd, &f.fakeGPUs, "fake-gpus", "offer `N` simulated GPUs in place of real ones, to try Roost out", between(0, limits.FakeGPUs), someCounts...)
@@ -73,6 +75,7 @@ func (f *memberFlags) adjust(s *daemon.Settings) {
 		"name":               func() { s.Name = f.name },
 		"listen":             func() { s.Listen = f.listen },
 		"advertise":          func() { s.Advertise = f.advertise },
+		"grid":               func() { s.Grid = f.grid },
 		"cpus":               func() { s.CPUs = int(f.cpus) },
 		"memory":             func() { s.MemoryMiB = f.memoryMiB },
 		"fake-gpus":          func() { s.FakeGPUs = int(f.fakeGPUs) },

@@ -33,7 +33,7 @@ func newUpCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Start a pool on this machine, or restart a member of one",
-		Long: `Start a pool on this machine. It needs no configuration, and opens no TCP port without --listen.
+		Long: `Start a pool on this machine. It needs no configuration, and opens no TCP port unless asked.
 Started by root it serves every local user; started by anyone else, only that user.
 
 The state directory remembers all but --detach and the log flags, so a later "roost up" needs only
@@ -116,6 +116,7 @@ func (g *globals) announce(dir string, s daemon.Started) error {
 	if g.json {
 		return g.printJSON(map[string]any{
 			"addr": orNull(addr), "state": dir, "pid": s.Pid, "name": s.Name, "role": cmp.Or(s.Role, "negotiator"), "listen": orNull(s.Address),
+			"grid": orNull(s.Grid),
 		})
 	}
 	line := "Roost is up on " + s.Name
@@ -135,6 +136,9 @@ func (g *globals) announce(dir string, s daemon.Started) error {
 	}
 	if s.Address != "" {
 		g.sayf("Others reach it at %s.", s.Address)
+	}
+	if s.Grid != "" {
+		g.sayf("Grid clients reach it at %s.", s.Grid)
 	}
 	if addr != "" && dir != statedir.UserDir() && dir != statedir.SystemDir {
 		g.sayf("To use it: export ROOST_ADDR=%s", text.Command([]string{addr}))

@@ -43,8 +43,8 @@ func claim(dir string, adjust func(*Settings)) (lock *statedir.Lock, s Settings,
 		adjust(&s)
 		err = s.name()
 	}
-	if err == nil && s.Listen != "" {
-		err = s.tryPort()
+	if err == nil {
+		err = s.tryPorts()
 	}
 	if err != nil {
 		return nil, s, errors.Join(err, lock.Close())

@@ -27,34 +27,53 @@ func listen(dir string) (net.Listener, error) {
 	return socket, nil
 }
 
-// openPort listens. If the kernel chose the port, that becomes the setting, since others will be told of it.
-func (s *Settings) openPort() (net.Listener, error) {
-	socket, err := net.Listen("tcp", s.Listen)
+// listenTCP listens. If the kernel chose the port, that becomes the setting, since others will be told of it.
+func listenTCP(flag string, setting *string) (net.Listener, error) {
+	socket, err := net.Listen("tcp", *setting)
 	if err != nil {
-		return nil, fmt.Errorf("cannot serve --listen %s: %w", s.Listen, err)
+		return nil, fmt.Errorf("cannot serve %s %s: %w", flag, *setting, err)
 	}
-	host, _, _ := net.SplitHostPort(s.Listen)
-	s.Listen = net.JoinHostPort(host, fmt.Sprint(socket.Addr().(*net.TCPAddr).Port))
+	host, _, _ := net.SplitHostPort(*setting)
+	*setting = net.JoinHostPort(host, fmt.Sprint(socket.Addr().(*net.TCPAddr).Port))
 	return socket, nil
 }
 
-// tryPort finds out early whether the port can be had.
-func (s Settings) tryPort() error {
-	socket, err := s.openPort()
-	if err != nil {
-		return err
+// tryPorts finds out early whether the ports can be had.
+func (s Settings) tryPorts() error {
+	for flag, address := range map[string]string{"--listen": s.Listen, "--grid": s.Grid} {
+		if address == "" {
+			continue
+		}
+		socket, err := listenTCP(flag, &address)
+		if err != nil {
+			return err
+		}
+		defer socket.Close()
 	}
-	return socket.Close()
+	return nil
 }
 
 // address is where others reach this member, or "".
 func (s Settings) address() string {
-	host, port, err := net.SplitHostPort(s.Listen)
-	if err != nil {
+	if s.Listen == "" {
 		return ""
 	}
+	return cmp.Or(s.Advertise, reachable(s.Listen))
+}
+
+// gridURL is what grid clients are given, or "".
+func (s Settings) gridURL() string {
+	if s.Grid == "" {
+		return ""
+	}
+	return "https://" + reachable(s.Grid) + "/arex"
+}
+
+// reachable puts the host's name in place of an address that stands for all of them.
+func reachable(address string) string {
+	host, port, _ := net.SplitHostPort(address)
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host, _ = os.Hostname()
 	}
-	return cmp.Or(s.Advertise, net.JoinHostPort(host, port))
+	return net.JoinHostPort(host, port)
 }

@@ -39,6 +39,7 @@ type roles struct {
 	local      *grpc.ClientConn // to its own negotiator
 	leader     *leader.Conn
 	node       *startd.Startd
+	schedd     *schedd.Schedd
 	doors      []net.Listener // the schedd's
 	// enlisted is closed once the pool knows where it listens, and a negotiator has its vote.
 	enlisted chan struct{}
@@ -64,7 +65,7 @@ func (r *roles) open(ctx context.Context, boot decide.Boot) (err error) {
 		return err
 	}
 	if s.Listen != "" {
-		socket, err := s.openPort()
+		socket, err := listenTCP("--listen", &s.Listen)
 		if err != nil {
 			return err
 		}
@@ -98,14 +99,34 @@ func (r *roles) open(ctx context.Context, boot decide.Boot) (err error) {
 		r.onClose(func() error { r.node.Close(); return nil })
 	}
 	if s.servesUsers() {
-		socket, err := listen(r.Dir)
-		if err != nil {
-			return err
-		}
-		r.onClose(socket.Close)
-		r.doors = append(r.doors, socket)
+		return r.openSchedd()
 	}
 	return nil
+}
+
+func (r *roles) openSchedd() error {
+	socket, err := listen(r.Dir)
+	if err != nil {
+		return err
+	}
+	r.onClose(socket.Close)
+	r.doors = append(r.doors, socket)
+	c := schedd.Config{
+		Negotiator: r.leader, Credentials: &r.credentials, Log: r.Log.With("role", "schedd"),
+		HooksDir:  statedir.Hooks(r.Dir),
+		SpoolDir:  statedir.Spool(r.Dir),
+		RunsHooks: func() bool { return r.leader.Leads() || r.leader.Alone() },
+	}
+	if s := &r.settings; s.Grid != "" {
+		c.Grid = &schedd.Grid{Dir: statedir.Grid(r.Dir), AllowSystemUsers: s.AllowSystemUsers}
+		c.Grid.Host, _, _ = net.SplitHostPort(s.Grid)
+		if c.Grid.Socket, err = listenTCP("--grid", &s.Grid); err != nil {
+			return err
+		}
+		r.onClose(c.Grid.Socket.Close)
+	}
+	r.schedd, err = schedd.Open(c)
+	return err
 }
 
 func (r *roles) openNegotiator(boot decide.Boot) (err error) {
@@ -168,15 +189,8 @@ func (r *roles) run(ctx context.Context, group *errgroup.Group) {
 	if r.node != nil {
 		group.Go(func() error { return r.node.Run(ctx, r.leader) })
 	}
-	if r.settings.servesUsers() {
-		group.Go(func() error {
-			return schedd.Serve(ctx, schedd.Config{
-				Negotiator: r.leader, Credentials: &r.credentials, Log: r.Log.With("role", "schedd"),
-				HooksDir:  statedir.Hooks(r.Dir),
-				SpoolDir:  statedir.Spool(r.Dir),
-				RunsHooks: func() bool { return r.leader.Leads() || r.leader.Alone() },
-			}, r.doors...)
-		})
+	if r.schedd != nil {
+		group.Go(func() error { return r.schedd.Serve(ctx, r.doors...) })
 	}
 }
 

@@ -31,6 +31,7 @@ type Settings struct {
 	Role             string `json:"role,omitempty"`
 	Listen           string `json:"listen,omitempty"`
 	Advertise        string `json:"advertise,omitempty"`
+	Grid             string `json:"grid,omitempty"`
 	NoJobs           bool   `json:"no_jobs,omitempty"`
 	AllowSystemUsers bool   `json:"allow_system_users,omitempty"`
 	// Policy is the absolute path of the policy file.
@@ -54,6 +55,8 @@ func (s Settings) check() error {
 		return errors.New("--advertise needs --listen")
 	case s.is(roostv1.Role_ROLE_STARTD) && (s.Listen != "" || s.NoJobs):
 		return errors.New("a startd runs jobs and opens no port, so it takes neither --listen nor --no-jobs")
+	case !s.servesUsers() && s.Grid != "":
+		return errors.New("a startd opens no port, so it takes no --grid: give that to a schedd or a negotiator")
 	case s.Role != "" && (s.PolicyText != nil || s.Policy != ""):
 		return errors.New("only the pool's first negotiator takes --policy: use `roost policy apply`")
 	}

@@ -47,6 +47,9 @@ func Member(dir string) string { return filepath.Join(dir, "member") }
 // Hooks is the folder in which an admin installs what the policy's hooks name.
 func Hooks(dir string) string { return filepath.Join(dir, "hooks") }
 
+// Grid is the folder of the grid interface. Grid jobs' accounts must reach their sandboxes in it.
+func Grid(dir string) string { return filepath.Join(dir, "grid") }
+
 // Settings holds the flags that `roost up` remembers.
 func Settings(dir string) string { return filepath.Join(dir, "settings.json") }
 
