@@ -108,7 +108,9 @@ func (s *Startd) moveToScratch(order *nodev1.Start) {
 	l, dir := order.GetLaunch(), s.scratch.Dir(order.GetAttempt().GetId())
 	if movesFiles(l) {
 		l.Env = slices.Concat(l.Env, []string{"ROOST_SUBMIT_DIR=" + l.Dir, "PWD=" + dir})
-		l.Dir = dir
+		if l.Dir = dir; l.HomeInScratch {
+			l.Env = append(l.Env, "HOME="+dir)
+		}
 	}
 	if l.StagingMode == roostv1.StagingMode_STAGING_MODE_UNSPECIFIED {
 		return

@@ -19,7 +19,7 @@ func Resolve(l *roostv1.Launch, environment []string, cluster uint64, proc, atte
 		Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr,
 		Log: l.Log, Attributes: l.Attributes, Umask: l.Umask, Terminal: l.Terminal,
 		TransferIn: l.TransferIn, TransferOut: l.TransferOut,
-		StagingMode: l.StagingMode, Staging: l.Staging, ExpandNode: l.ExpandNode, Image: l.Image,
+		StagingMode: l.StagingMode, Staging: l.Staging, ExpandNode: l.ExpandNode, Image: l.Image, HomeInScratch: l.HomeInScratch,
 	}
 	if l.ExpandPaths && Transfers(l) {
 		// Not {attempt}: the next attempt must find its checkpoints under the same names.

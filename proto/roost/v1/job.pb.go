@@ -709,7 +709,9 @@ type Launch struct {
 	// filled in from the node's attributes as each attempt starts.
 	ExpandNode bool `protobuf:"varint,17,opt,name=expand_node,json=expandNode" json:"expand_node,omitempty"`
 	// A container image. Recorded and shown; a pool refuses it.
-	Image         string `protobuf:"bytes,18,opt,name=image" json:"image,omitempty"`
+	Image string `protobuf:"bytes,18,opt,name=image" json:"image,omitempty"`
+	// Where the job runs in a scratch directory, HOME is that.
+	HomeInScratch bool `protobuf:"varint,19,opt,name=home_in_scratch,json=homeInScratch" json:"home_in_scratch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -868,6 +870,13 @@ func (x *Launch) GetImage() string {
 		return x.Image
 	}
 	return ""
+}
+
+func (x *Launch) GetHomeInScratch() bool {
+	if x != nil {
+		return x.HomeInScratch
+	}
+	return false
 }
 
 // Staging is what a submit file's transfer keywords ask for. Paths on the submitting machine are
@@ -1769,7 +1778,7 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	" \x01(\tR\fonExitRemove\x12\x1f\n" +
 	"\vretry_until\x18\v \x01(\tR\n" +
 	"retryUntil\x12$\n" +
-	"\x0eleave_in_queue\x18\f \x01(\tR\fleaveInQueue\"\x8b\x05\n" +
+	"\x0eleave_in_queue\x18\f \x01(\tR\fleaveInQueue\"\xb3\x05\n" +
 	"\x06Launch\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x12\x10\n" +
 	"\x03dir\x18\x02 \x01(\tR\x03dir\x12\x10\n" +
@@ -1793,7 +1802,8 @@ const file_roost_v1_job_proto_rawDesc = "" +
 	"\astaging\x18\x10 \x01(\v2\x11.roost.v1.StagingR\astaging\x12\x1f\n" +
 	"\vexpand_node\x18\x11 \x01(\bR\n" +
 	"expandNode\x12\x14\n" +
-	"\x05image\x18\x12 \x01(\tR\x05image\x1a=\n" +
+	"\x05image\x18\x12 \x01(\tR\x05image\x12&\n" +
+	"\x0fhome_in_scratch\x18\x13 \x01(\bR\rhomeInScratch\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x96\x03\n" +

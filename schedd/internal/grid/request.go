@@ -160,6 +160,7 @@ func launchOf(d *description.Job, r *record, provided []string) *roostv1.Launch 
 		StagingMode: roostv1.StagingMode_STAGING_MODE_IF_NEEDED,
 		Staging:     &roostv1.Staging{OutputsNamed: true, ExecutableInPlace: true, PreserveRelativePaths: true},
 	}
+	l.HomeInScratch = slices.Contains(l.Env, "HOME="+dir)
 	for _, in := range d.Inputs {
 		l.Staging.Inputs = append(l.Staging.Inputs, in.Name)
 		if in.Name == d.Command[0] {
