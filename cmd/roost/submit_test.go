@@ -129,3 +129,11 @@ func TestADryRunShowsAFileThatAPoolWouldRefuse(t *testing.T) {
 		}
 	}
 }
+
+func TestAProgramThatIsNotTransferredIsNotLookedForHere(t *testing.T) {
+	workspace(t)
+	writeFile(t, "job.sub", "executable = /on/the/node\ntransfer_executable = false\nshould_transfer_files = YES\nqueue\n")
+	if got := roost(t.Context(), "submit --dry-run job.sub"); got.status != 0 || got.stderr != "" {
+		t.Errorf("got %v", got)
+	}
+}
