@@ -204,8 +204,8 @@ func (s *site) within(r *Reservation, shape Shape, t Instant) (Start, ask, bool)
 	if start.Deadline.SignalAt <= t || !s.matches(a) {
 		return start, a, false
 	}
-	if start.Deadline.SignalAt <= p.afterGrace(t) && s.lackDevices(a, t).Any() {
-		return start, a, false // it is too late to evict for the GPUs that it requires
+	if start.Deadline.SignalAt <= p.afterGrace(t) && s.lackDevices(a, t).Max(s.overCap(a, t)).Any() {
+		return start, a, false // it is too late to evict for the GPUs that it requires, or to get under a cap
 	}
 	start.Inside = shape.Need.Min(s.share(r).Least(t, end)).Max(Resources{})
 	extra := shape.Need.Minus(start.Inside)

@@ -35,6 +35,9 @@ func (w *world) observePromises(e *logv1.Entry) {
 		maps.DeleteFunc(w.promises, func(id policy.JobID, p promise) bool {
 			itself := id.Cluster == b.Cluster && id.Proc >= b.First && id.Proc < b.First+b.Count
 			outranked := b.Status.State == idle && (state.JobID(b).Compare(id) < 0 || b.Status.Claim || w.class(b) == config.ClassInteractive)
+			// A job inside a reservation comes before any earmark, and may use up a cap that both are under.
+			outranked = outranked || b.Status.Attempt.GetReservation() != 0 &&
+				slices.ContainsFunc(w.State.Policy().Rules, func(r config.Rule) bool { return r.LeaveGPUs > 0 && r.Jobs.Has(config.Reserved) })
 			return itself && b.Status.State != idle || p.reservation == nil && outranked
 		})
 	}

@@ -142,6 +142,7 @@ func (a *author) addDemands(steps []string) {
 		switch {
 		case strings.HasPrefix(step, "node ") || strings.HasPrefix(step, "crash "):
 			steps[i] += mix
+		case strings.Contains(step, "\n"):
 		case strings.Contains(step, ": submit") || strings.Contains(step, ": shell"):
 			steps[i] += a.maybe(2, " --require-gpus "+needsNewGPUs) + a.maybe(4, " --require "+needsManyCPUs) + a.maybe(4, " --prefer TotalGPUs")
 		}

@@ -35,6 +35,7 @@ job 4.2 idle
 job 4.3 removed
 
 user1: submit --periodic_vacate "NumJobStarts == 1"
+after 1m
 review
 review
 job 5 running attempts 2
