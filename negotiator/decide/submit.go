@@ -2,6 +2,7 @@ package decide
 
 import (
 	"slices"
+	"unique"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -81,6 +82,7 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 		}
 		sub.Size += count
 	}
+	d.entry.Submit = submit
 	whole, vetted := &state.Submission{Submission: sub}, map[policy.Shape]bool{}
 	for _, b := range blocks {
 		parts, err := d.admit(whole, b, vetted)
@@ -90,7 +92,6 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 		submit.Blocks = append(submit.Blocks, parts...)
 	}
 	d.logEvent(whole, &logv1.Block{Count: sub.Size}, &joblogv1.Event{Kind: joblogv1.Kind_KIND_SUBMITTED})
-	d.entry.Submit = submit
 	d.answer(caller, req.IdempotencyKey, 0, 0)
 	return nil
 }
@@ -128,6 +129,10 @@ func (d *Decision) admit(sub *state.Submission, b *logv1.Block, vetted map[polic
 func (d *Decision) vet(sub *logv1.Submission, b *logv1.Block, vetted map[policy.Shape]bool) error {
 	shape := state.Shape(sub, b)
 	shape.Priority, shape.OwnPriority = 0, 0
+	if b.Cluster == 0 && b.Terms.Match != "" {
+		// It is judged under the number that it will most likely get.
+		shape.Demand = unique.Make(state.Numbered(b.Terms.Match, d.entry.Submit.GetClusterPlaceholder(), d.s.LastCluster()+1))
+	}
 	if vetted[shape] {
 		return nil
 	}

@@ -85,7 +85,7 @@ func (s *State) submit(e *logv1.Submit) *Submission {
 	number := strconv.FormatUint(record.Cluster, 10)
 	for _, b := range e.Blocks {
 		b.Cluster = record.Cluster
-		b.Terms.Match = match.Number(b.Terms.Match, record.Cluster)
+		b.Terms.Match = Numbered(b.Terms.Match, e.ClusterPlaceholder, record.Cluster)
 		if e.ClusterPlaceholder != "" {
 			replaceIn(b.Terms, e.ClusterPlaceholder, number)
 		}
@@ -98,9 +98,17 @@ func (s *State) submit(e *logv1.Submit) *Submission {
 	return s.open(record, e.Environment, e.Blocks)
 }
 
+// Numbered returns a demand once its submission, which may have a placeholder, has a number.
+func Numbered(demand, placeholder string, cluster uint64) string {
+	if demand = match.Number(demand, cluster); placeholder == "" {
+		return demand
+	}
+	return strings.ReplaceAll(demand, placeholder, strconv.FormatUint(cluster, 10))
+}
+
 // replaceIn changes every occurrence of from in the texts of some terms to to.
 func replaceIn(t *roostv1.Terms, from, to string) {
-	texts := []*string{&t.Name, &t.Workspace, &t.Match}
+	texts := []*string{&t.Name, &t.Workspace}
 	for _, e := range ads.Expressions(t) {
 		texts = append(texts, e.Text)
 	}

@@ -19,6 +19,7 @@ job 6 running on box2
 
 # Each job of an array may want another node.
 user1: submit --count 3 --require "TotalGPUs == 8 / (ProcId + 1) && ClusterId == 7" --runs 1m
+unwarned
 job 7.0 running on box3
 job 7.1 running on box2
 job 7.2 running on box1
