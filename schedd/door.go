@@ -119,7 +119,7 @@ func (d *door) GetCalendar(ctx context.Context, req *roostv1.GetCalendarRequest)
 func (d *door) ApplyPolicy(ctx context.Context, req *roostv1.ApplyPolicyRequest) (*roostv1.ApplyPolicyResponse, error) {
 	reply, err := forward(ctx, d.pool.ApplyPolicy, req, admission.Policy(req))
 	if err == nil {
-		reply.Effects = append(reply.Effects, d.hooks.Missing(req.GetText())...)
+		reply.Effects = slices.Concat(reply.Effects, d.hooks.Missing(req.GetText()), d.grid.Check(req.GetText()))
 	}
 	return reply, err
 }

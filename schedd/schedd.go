@@ -80,6 +80,14 @@ func Open(c Config) (s *Schedd, err error) {
 	return s, nil
 }
 
+// Warnings says what is wrong with a schedd that has begun to serve.
+func (s *Schedd) Warnings() []string {
+	if s.grid != nil {
+		s.grid.AwaitPolicy()
+	}
+	return s.grid.Faults()
+}
+
 // Serve serves the users who connect to a Unix socket or to a port.Port, until ctx ends.
 func (s *Schedd) Serve(ctx context.Context, doors ...net.Listener) error {
 	c := s.config

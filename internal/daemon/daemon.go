@@ -103,6 +103,9 @@ func Run(ctx context.Context, o Options) (err error) {
 			Pid: os.Getpid(), Name: settings.Name, Role: settings.Role, Address: r.settings.address(),
 			ServesUsers: settings.servesUsers(), Grid: r.settings.gridURL(), Warnings: append(warnings, more...),
 		}
+		if r.schedd != nil {
+			started.Warnings = append(started.Warnings, r.schedd.Warnings()...)
+		}
 		if r.node != nil {
 			started.Machine = r.node.Machine()
 		}

@@ -4,8 +4,11 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -174,4 +177,37 @@ func TestANodeWithOtherFiles(t *testing.T) {
 	c.get(id, "scrap").is(404)
 	c.await(lacking, "FAILED", "absent")
 	c.get(lacking, "out").is(200, "tried")
+
+	// Jobs are still taken while the pool has no leader.
+	s.Kill()
+	late, unwanted := c.submit(script("cat in", `(inputfiles=(in ""))`)), c.submit(quick)
+	c.put(late, "in", "patient").is(200)
+	c.await(unwanted, "SUBMITTING")
+	c.must("kill", unwanted, "202")
+	s.Up()
+	c.await(late, "FINISHED")
+	c.get(late, "out").is(200, "patient")
+	if job := s.Job(c.await(unwanted, "KILLED").LocalIDFromManager); job.Attempts != 0 {
+		t.Errorf("a job that was killed before the pool had it ran: %+v", job)
+	}
+}
+
+func TestSandboxesElsewhere(t *testing.T) {
+	t.Parallel()
+	s, flags := site.New(t, site.Options{})
+	elsewhere := filepath.Join(s.Shared, "sandboxes")
+	install(t, s.File("keys/none"), "")
+	check(t, errors.Join(os.Mkdir(elsewhere, 0o755), os.Symlink(elsewhere, s.File("sandboxes"))))
+	s.Up(flags...)
+	c := as(t, s, "s1")
+	where := func() string {
+		id := c.submit(script("pwd >where", `(outputfiles=("/" ""))`))
+		c.await(id, "FINISHED")
+		return filepath.Dir(c.get(id, "where").is(200).body)
+	}
+	if got := where(); got != elsewhere {
+		t.Errorf("the job ran in %s, want %s", got, elsewhere)
+	}
+	apply(s, site.Options{Grid: "staging: always"})
+	pool.Eventually(t, "a job to be staged", func() bool { return where() == filepath.Join(s.State, "scratch") })
 }

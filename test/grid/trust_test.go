@@ -93,7 +93,7 @@ func TestAccounts(t *testing.T) {
 	s, flags := site.New(t, site.Options{Issuer: mapped, Policy: "admins: [bin]"})
 	s.As("daemon")
 	s.As("bin")
-	s.Up(flags...)
+	s.Up(flags...).Says("grid jobs cannot run as no-such-user")
 	first, second := as(t, s, "s1"), as(t, s, "s2")
 	id := first.submit(script("id -un", ""))
 	second.refuses(quick, "403", "below 1000")
@@ -116,6 +116,7 @@ func TestAccounts(t *testing.T) {
 	first.must("clean", id, "202")
 	pool.Eventually(t, "the account to be free", func() bool { return third.offer(quick).Code == "201" })
 
+	s.Run("policy", "apply", s.WriteFile("typo.yaml", s.Policy(site.Options{Issuer: "account: nobdy"}))).Says("cannot run as nobdy")
 	s.Try("policy", "apply", s.WriteFile("root.yaml", s.Policy(site.Options{Issuer: "account: root"}))).Exits(1).Says("never run as root")
 }
 

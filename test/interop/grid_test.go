@@ -36,7 +36,7 @@ func newGridClient(t *testing.T, root string) *gridClient {
 	c := &gridClient{t: t, big: strings.Repeat("0123456789abcde\n", 200_000)}
 	c.Site = site.Start(t, site.Options{Grid: "queues: {cpu: {max_gpus: 0}, gpu: {gpus: 1, max_time: 1h}}, runtime_environments: {APPS/HELLO-1.2: {GREETING: hello}}"})
 	var err error
-	c.dir, err = os.MkdirTemp(filepath.Join(root, "tmp"), "roost-grid")
+	c.dir, err = os.MkdirTemp(filepath.Join(root, "tmp"), "roost-grid") //nolint:usetesting // it may have to be in the chroot
 	c.check(err)
 	t.Cleanup(func() { c.check(os.RemoveAll(c.dir)) })
 	c.inside = filepath.Join("/tmp", filepath.Base(c.dir))

@@ -90,9 +90,10 @@ func (g *gridUniverse) submit(lines string) {
 	g.try("condor_submit", "job.sub").Exits(0)
 }
 
-// awaitLog returns a job's event log once it has a phrase.
-func (g *gridUniverse) awaitLog(name, phrase string) (log string) {
+// awaitLog returns once a job's event log has a phrase.
+func (g *gridUniverse) awaitLog(name, phrase string) {
 	g.t.Helper()
+	var log string
 	pool.Eventually(g.t, name+" to say "+phrase, func() bool {
 		log = g.ReadFile(filepath.Join(g.dir, name))
 		return strings.Contains(log, phrase) || strings.Contains(log, "Job was held")
@@ -100,7 +101,6 @@ func (g *gridUniverse) awaitLog(name, phrase string) (log string) {
 	if !strings.Contains(log, phrase) {
 		g.t.Fatalf("want %q in %s:\n%s", phrase, name, log)
 	}
-	return log
 }
 
 func TestGridUniverse(t *testing.T) {

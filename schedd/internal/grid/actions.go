@@ -37,7 +37,7 @@ func (s *Service) refusedItem(err error) *node {
 func (s *Service) freshen(c *call, jobs []*job) {
 	ctx, cancel := context.WithTimeout(c.Context(), freshPatience)
 	defer cancel()
-	_ = s.refresh(ctx, jobs, s.wake)
+	_ = s.refresh(ctx, jobs)
 }
 
 func (s *Service) listJobs(c *call) error {

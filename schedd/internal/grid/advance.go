@@ -176,14 +176,9 @@ func (s *Service) recover(ctx context.Context, j *job, p *config.Policy) error {
 // watch follows a job that the pool has.
 func (s *Service) watch(ctx context.Context, j *job, g *config.Grid) (time.Duration, error) {
 	r, seen := j.record(), j.inPool()
-	if r.Stop != nil && j.left.Load() != r.Cluster && seen.GetStoppingFor() != roostv1.JobState_JOB_STATE_REMOVED {
-		if err := s.remove(ctx, r); err != nil {
-			return 0, err
-		}
-		seen = nil
-	}
 	if seen == nil || j.left.Load() == r.Cluster {
 		var err error
+		asked := time.Now()
 		if seen, err = s.lookUp(ctx, r); err != nil {
 			return 0, err
 		} else if seen == nil {
@@ -191,12 +186,12 @@ func (s *Service) watch(ctx context.Context, j *job, g *config.Grid) (time.Durat
 		} else if seen.State >= roostv1.JobState_JOB_STATE_COMPLETED {
 			return 0, s.conclude(j, seen, g)
 		}
-		j.seen.Store(seen)
+		j.see(seen, asked)
 	}
 	var stop outcome
 	switch code := seen.Career.GetHoldCode(); {
 	case r.Stop != nil:
-		return never, nil
+		return never, s.remove(ctx, r)
 	case seen.State == roostv1.JobState_JOB_STATE_HELD && (code == holdInputTransfer || code == holdOutputTransfer):
 		stop = failure("%s", strings.TrimPrefix(seen.Reason, "held: "))
 	case seen.State == roostv1.JobState_JOB_STATE_RUNNING:

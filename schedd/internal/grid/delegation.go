@@ -48,7 +48,7 @@ func delegate(c *call) (err error) {
 		}
 	}
 	// HTCondor looks for the header in lower case, and crashes without it.
-	c.w.Header()["location"] = []string{location} //nolint:staticcheck // as said above
+	c.w.Header()["location"] = []string{location}
 	return c.send(http.StatusCreated, "application/x-pem-file", request)
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/policy/config"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 	"github.com/roost-sched/roost/schedd/internal/grid/description"
 )
 
@@ -111,6 +112,14 @@ func TestATrickleEarnsNoTime(t *testing.T) {
 	body.deadline = time.Now()
 	if _, _ = io.Copy(io.Discard, body); time.Until(w.last) > patience {
 		t.Errorf("a burst earned %v of silence", time.Until(w.last))
+	}
+}
+
+func TestALateAnswerDoesNotReplaceANewerOne(t *testing.T) {
+	j, now := newJob(&record{Cluster: 1, OfferedAt: time.Now()}), time.Now()
+	j.see(&roostv1.Job{Cluster: 1, State: roostv1.JobState_JOB_STATE_RUNNING}, now)
+	if j.see(&roostv1.Job{Cluster: 1, State: roostv1.JobState_JOB_STATE_IDLE}, now.Add(-time.Second)) || j.state() != running {
+		t.Errorf("the job is %s", j.state())
 	}
 }
 

@@ -51,7 +51,7 @@ func (s *Service) followEvents(ctx context.Context) error {
 		if first || applied || batch.Missed > 0 {
 			err = s.catchUp(ctx)
 		} else {
-			err = s.refresh(ctx, s.concerned(batch.Events), s.wake)
+			err = s.refresh(ctx, s.concerned(batch.Events))
 		}
 	}
 	return err
@@ -76,7 +76,7 @@ func (s *Service) catchUp(ctx context.Context) error {
 		close(s.ready)
 	}
 	jobs := s.everyJob()
-	if err := s.refresh(ctx, jobs, s.wake); err != nil {
+	if err := s.refresh(ctx, jobs); err != nil {
 		return err
 	}
 	for _, j := range jobs {
@@ -117,9 +117,8 @@ func (s *Service) list(ctx context.Context, req *roostv1.ListJobsRequest, visit 
 	return err
 }
 
-// refresh asks the pool about many jobs at once. Those that have left its queue go to ended, and
-// those that have changed otherwise are woken.
-func (s *Service) refresh(ctx context.Context, jobs []*job, ended func(*job)) error {
+// refresh asks the pool about many jobs at once, and wakes those that have changed.
+func (s *Service) refresh(ctx context.Context, jobs []*job) error {
 	for some := range slices.Chunk(jobs, limits.ListItems) {
 		req, unseen := &roostv1.ListJobsRequest{Scope: roostv1.JobScope_JOB_SCOPE_QUEUE}, map[uint64]*job{}
 		for _, j := range some {
@@ -130,9 +129,10 @@ func (s *Service) refresh(ctx context.Context, jobs []*job, ended func(*job)) er
 		if len(req.Jobs) == 0 {
 			continue
 		}
+		asked := time.Now()
 		err := s.list(ctx, req, func(found *roostv1.Job, dir string) {
 			if j := unseen[found.Cluster]; j != nil && dir == string(j.record().Sandbox) {
-				if delete(unseen, found.Cluster); j.seen.Swap(found).GetState() != found.State {
+				if delete(unseen, found.Cluster); j.see(found, asked) {
 					s.wake(j)
 				}
 			}
@@ -143,7 +143,7 @@ func (s *Service) refresh(ctx context.Context, jobs []*job, ended func(*job)) er
 		for cluster, j := range unseen {
 			if j.record().Cluster == cluster {
 				j.left.Store(cluster)
-				ended(j)
+				s.wake(j)
 			}
 		}
 	}
@@ -188,7 +188,7 @@ func (s *Service) remove(ctx context.Context, r *record) error {
 		Action: roostv1.JobAction_JOB_ACTION_REMOVE, Jobs: []*roostv1.JobRef{ids.Ref(r.Cluster, 0)}, Reason: reason,
 	})
 	if code := status.Code(err); code == codes.OK || code == codes.FailedPrecondition || code == codes.NotFound {
-		return nil // if it had ended already, the next look shows how
+		return nil // if it had ended already, its event is on the way
 	}
 	return fmt.Errorf("removing job %s: %w", ids.Job(r.Cluster, 0), err)
 }

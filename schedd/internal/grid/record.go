@@ -102,7 +102,7 @@ type job struct {
 
 	current atomic.Pointer[record]
 	// seen is the pool's last word on it, and left the number of a run that has left the pool's queue.
-	seen atomic.Pointer[roostv1.Job]
+	seen atomic.Pointer[sighting]
 	left atomic.Uint64
 	// uploaded is what its inputs take, with those that are on their way.
 	uploaded atomic.Int64
@@ -127,10 +127,30 @@ func (j *job) record() *record { return j.current.Load() }
 
 // inPool returns the pool's last word on the present run, or nil.
 func (j *job) inPool() *roostv1.Job {
-	if seen := j.seen.Load(); seen.GetCluster() == j.record().Cluster {
-		return seen
+	if seen := j.seen.Load(); seen != nil && seen.Cluster == j.record().Cluster {
+		return seen.Job
 	}
 	return nil
+}
+
+// sighting is the pool's answer about a job, to a question that was asked at a time.
+type sighting struct {
+	*roostv1.Job
+	asked time.Time
+}
+
+// see notes an answer, and reports whether the job's state is new. Answers can overtake one another,
+// and only a question that came after an event is sure to know of it.
+func (j *job) see(found *roostv1.Job, asked time.Time) (changed bool) {
+	for {
+		old := j.seen.Load()
+		if old != nil && old.asked.After(asked) {
+			return false
+		}
+		if j.seen.CompareAndSwap(old, &sighting{found, asked}) {
+			return old == nil || old.Cluster != found.Cluster || old.State != found.State
+		}
+	}
 }
 
 func (j *job) state() state {

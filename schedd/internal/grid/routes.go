@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/policy/config"
@@ -17,8 +16,6 @@ const (
 	basePath = "/arex"
 	// requestsPerSubject bounds those under way, so that one subject's slow clients leave room for others'.
 	requestsPerSubject = 64
-	// startPatience is how long a request waits for a service that has just started to have a policy.
-	startPatience = 5 * time.Second
 )
 
 // ARC 7 mixes these in one submission.
@@ -99,9 +96,7 @@ func (s *Service) admit(w http.ResponseWriter, r *http.Request, need bearer.Scop
 	if !strings.EqualFold(scheme, "Bearer") {
 		return refuse(http.StatusUnauthorized, "this site needs a bearer token: a WLCG token or a SciToken")
 	}
-	select {
-	case <-s.ready:
-	case <-time.After(startPatience):
+	if !s.AwaitPolicy() {
 		return refuse(http.StatusServiceUnavailable, "the site is starting")
 	}
 	c := &call{Request: r, w: w, policy: s.policy.Load()}

@@ -28,8 +28,11 @@ import (
 	"github.com/roost-sched/roost/schedd/internal/grid/bearer"
 )
 
-// workers is how many jobs are advanced at a time.
-const workers = 8
+// workers is how many jobs are advanced at a time. They mostly wait, for the disk or the pool.
+const workers = 32
+
+// startPatience is how long a service that has just started is given to fetch the policy.
+const startPatience = 2 * time.Second
 
 // Config describes a service.
 type Config struct {
@@ -142,19 +145,46 @@ func (s *Service) Faults() (faults []string) {
 		return nil
 	}
 	if p := s.policy.Load(); p != nil {
-		if len(p.Grid.Issuers) == 0 {
-			faults = append(faults, "the grid interface lets nobody in, because the policy has no grid.issuers")
-		}
-		for _, name := range accounts(&p.Grid) {
-			if _, _, err := s.account(name, p); err != nil {
-				faults = append(faults, err.Error())
-			}
-		}
+		faults = s.faultsOf(p)
 	}
 	if closed := statedir.Unreachable(s.sandboxes); closed != "" && os.Geteuid() == 0 {
 		faults = append(faults, fmt.Sprintf("grid jobs cannot reach their sandboxes, because %s is closed to them", closed))
 	}
 	return slices.Concat(faults, s.tokens.Faults(), s.certificate.faults(), s.damaged)
+}
+
+// Check has a line for each thing in a policy file that would not work here.
+func (s *Service) Check(policy string) []string {
+	if s == nil || policy == "" {
+		return nil
+	}
+	p, err := config.Parse([]byte(policy), time.UTC)
+	if err != nil {
+		return nil // the negotiator refuses such a policy
+	}
+	return s.faultsOf(p)
+}
+
+func (s *Service) faultsOf(p *config.Policy) (faults []string) {
+	if len(p.Grid.Issuers) == 0 {
+		faults = append(faults, "the grid interface lets nobody in, because the policy has no grid.issuers")
+	}
+	for _, name := range accounts(&p.Grid) {
+		if _, _, err := s.account(name, p); err != nil {
+			faults = append(faults, err.Error())
+		}
+	}
+	return faults
+}
+
+// AwaitPolicy reports whether the service has a policy, after waiting a little if it has just started.
+func (s *Service) AwaitPolicy() bool {
+	select {
+	case <-s.ready:
+		return true
+	case <-time.After(startPatience):
+		return false
+	}
 }
 
 // add lists a job. Once the service runs, the caller holds s.mu.

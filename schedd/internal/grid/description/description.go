@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	// MaxBytes bounds a text, and MaxJobs the jobs in it.
+	// MaxBytes bounds a text, and maxJobs the jobs in it.
 	MaxBytes = 256 << 10
-	MaxJobs  = 100
+	maxJobs  = 100
 	// Everything stands among the outputs for the whole sandbox.
 	Everything = "."
 	// Null is the one path outside the sandbox that a standard stream may have.
@@ -114,8 +114,8 @@ func Parse(text []byte) ([]Result, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(drafts) == 0 || len(drafts) > MaxJobs:
-		return nil, fmt.Errorf("the request describes %d jobs, and may describe from 1 to %d", len(drafts), MaxJobs)
+	case len(drafts) == 0 || len(drafts) > maxJobs:
+		return nil, fmt.Errorf("the request describes %d jobs, and may describe from 1 to %d", len(drafts), maxJobs)
 	}
 	results := make([]Result, len(drafts))
 	for i, d := range drafts {

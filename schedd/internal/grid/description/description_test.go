@@ -153,7 +153,7 @@ var refused = map[string]string{
 	"&(executable=" + strings.Repeat("x", 256) + ")":                      "too long",
 	"&(arguments=" + strings.Repeat("(", 1000):                            "nested more than",
 	strings.Repeat("&(", 1000):                                            "nested more than",
-	"+" + strings.Repeat("(&(executable=x))", MaxJobs+1):                  "from 1 to 100",
+	"+" + strings.Repeat("(&(executable=x))", maxJobs+1):                  "from 1 to 100",
 	"&(executable=x)" + strings.Repeat(" ", MaxBytes):                     "larger than the limit of 256 KiB",
 	"&(rsl_substitution=(A x)" + strings.Repeat("(A $(A)$(A))", 40) + ")": "substitutions add up",
 

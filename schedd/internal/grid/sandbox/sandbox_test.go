@@ -49,9 +49,9 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func names(t *testing.T, s Sandbox, dir string) string {
+func names(t *testing.T, s Sandbox) string {
 	t.Helper()
-	entries, err := s.List(dir)
+	entries, err := s.List(".")
 	check(t, err)
 	var all []string
 	for _, entry := range entries {
@@ -77,8 +77,8 @@ func TestNothingLeadsOut(t *testing.T) {
 	file, err := s.Open("near")
 	check(t, err)
 	defer file.Close()
-	if text, _ := io.ReadAll(file); string(text) != "own\n" || names(t, s, ".") != "closed d near" {
-		t.Errorf("read %q, and listed %s", text, names(t, s, "."))
+	if text, _ := io.ReadAll(file); string(text) != "own\n" || names(t, s) != "closed d near" {
+		t.Errorf("read %q, and listed %s", text, names(t, s))
 	}
 
 	for name, lands := range map[string]bool{"parent/outside": false, "up": true} {
@@ -95,8 +95,8 @@ func TestNothingLeadsOut(t *testing.T) {
 
 func TestAnUploadIsWholeOrAbsent(t *testing.T) {
 	s := made(t, "true")
-	if _, err := s.Receive(iotest.TimeoutReader(strings.NewReader("part")), false); !errors.Is(err, iotest.ErrTimeout) || names(t, s, ".") != "" {
-		t.Errorf("a broken upload gave %v, and left %q", err, names(t, s, "."))
+	if _, err := s.Receive(iotest.TimeoutReader(strings.NewReader("part")), false); !errors.Is(err, iotest.ErrTimeout) || names(t, s) != "" {
+		t.Errorf("a broken upload gave %v, and left %q", err, names(t, s))
 	}
 	draft, err := s.Receive(strings.NewReader("whole"), true)
 	check(t, errors.Join(err, draft.Commit("a/b/run")))
@@ -104,8 +104,8 @@ func TestAnUploadIsWholeOrAbsent(t *testing.T) {
 	check(t, errors.Join(err, s.DiscardDrafts()))
 	info, err := s.Stat("a/b/run")
 	check(t, err)
-	if owner, _ := s.owner(); info.Mode() != 0o700 || info.Size() != 5 || info.Sys().(*syscall.Stat_t).Uid != owner.UID || names(t, s, ".") != "a" {
-		t.Errorf("got %+v among %s", info, names(t, s, "."))
+	if owner, _ := s.owner(); info.Mode() != 0o700 || info.Size() != 5 || info.Sys().(*syscall.Stat_t).Uid != owner.UID || names(t, s) != "a" {
+		t.Errorf("got %+v among %s", info, names(t, s))
 	}
 }
 

@@ -29,7 +29,7 @@ func walk(root *os.Root, depth int, visit visitor) error {
 	const batch = 256
 	dir, err := openDir(root, ".")
 	if err != nil {
-		return nil //nolint:nilerr // as said above
+		return nil
 	}
 	defer dir.Close()
 	for {
