@@ -48,6 +48,7 @@ chaos: build
 # Needs root, Debian and micromamba; see docs/htcondor.md.
 interop:
 	test/interop/install.sh
+	test/interop/install-grid.sh
 	go test -tags interop -count=1 -parallel 2 $(TESTFLAGS) ./test/interop
 
 # Needs golangci-lint, buf and shellcheck; .ci/run shows how to install them.
