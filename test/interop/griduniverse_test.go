@@ -37,6 +37,8 @@ ALLOW_READ = *
 ALLOW_WRITE = *
 ALLOW_DAEMON = *
 ALLOW_ADMINISTRATOR = *
+# A job that comes as the grid manager exits waits for the next of these to start another.
+SCHEDD_INTERVAL = 2
 GRIDMANAGER_JOB_PROBE_INTERVAL = 1
 GRIDMANAGER_CONTACT_SCHEDD_DELAY = 1
 GRIDMANAGER_LOG = $(LOG)/GridmanagerLog
