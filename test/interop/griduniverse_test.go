@@ -22,6 +22,7 @@ SPOOL = $(LOCAL_DIR)/spool
 EXECUTE = $(LOCAL_DIR)/execute
 RUN = $(LOCAL_DIR)/run
 LOCK = $(LOCAL_DIR)/lock
+TMP_DIR = $(LOCAL_DIR)/run
 RELEASE_DIR = /usr
 LIBEXEC = /usr/libexec/condor
 DAEMON_LIST = MASTER COLLECTOR SCHEDD
@@ -41,6 +42,7 @@ ALLOW_ADMINISTRATOR = *
 SCHEDD_INTERVAL = 2
 GRIDMANAGER_JOB_PROBE_INTERVAL = 1
 GRIDMANAGER_CONTACT_SCHEDD_DELAY = 1
+ARC_GAHP_LOG = $(LOG)/ArcGahpLog
 GRIDMANAGER_LOG = $(LOG)/GridmanagerLog
 `
 
@@ -69,15 +71,19 @@ func startGridUniverse(t *testing.T) *gridUniverse {
 		"chroot", "--userspec=games", root, "env", "-C", g.inside, "PATH=/usr/sbin:/usr/bin", "HOME=" + g.inside,
 		"CONDOR_CONFIG=" + g.inside + "/condor_config", "X509_CERT_DIR=" + g.inside + "/certificates",
 	}
-	// It needs a /proc, and all its processes end with the first of their namespace.
-	master := g.Spawn("unshare", slices.Concat([]string{"--pid", "--fork", "--mount-proc=" + filepath.Join(root, "proc")}, g.prefix, []string{"condor_master", "-f"})...)
+	// It needs a /proc, and all its processes end with the first of their namespace. That is a shell,
+	// since one that changes its user no longer dies with unshare.
+	namespace := []string{"--pid", "--kill-child", "--mount-proc=" + filepath.Join(root, "proc"), "sh", "-c", `"$@" & wait`, "sh"}
+	master := g.Spawn("unshare", slices.Concat(namespace, g.prefix, []string{"condor_master", "-f"})...)
 	t.Cleanup(func() {
 		if t.Failed() {
 			log, _ := os.ReadFile(filepath.Join(g.dir, "condor/log/GridmanagerLog"))
 			t.Logf("the end of the gridmanager's log:\n%s", log[max(0, len(log)-6000):])
 		}
-		g.try("condor_off", "-master", "-fast")
-		master.Signal(syscall.SIGKILL)
+		if !master.Ended() {
+			master.Signal(syscall.SIGKILL)
+			master.Wait()
+		}
 	})
 	pool.Eventually(t, "HTCondor's schedd to answer", func() bool { return master.Ended() || g.try("condor_q").Code == 0 })
 	if master.Ended() {
@@ -108,6 +114,13 @@ func (g *gridUniverse) awaitLog(name, phrase string) {
 func TestGridUniverse(t *testing.T) {
 	t.Parallel()
 	g := startGridUniverse(t)
+	// This one keeps the gridmanager alive. HTCondor can take minutes to notice a job that comes as it exits.
+	g.submit("executable = /bin/sleep\ntransfer_executable = false\narguments = 600\nbatch_queue = gpu\nlog = long.log")
+	g.awaitLog("long.log", "Job executing")
+	if job := g.Await("1", "running"); job.GPUs != 1 {
+		t.Errorf("the queue gave the job %d GPUs, want 1", job.GPUs)
+	}
+
 	g.submit(`executable = run.sh
 arguments = "one 'two words'"
 environment = "GREETING=hi"
@@ -121,27 +134,21 @@ output = out.txt
 error = err.txt
 log = whole.log`)
 	g.awaitLog("whole.log", "Normal termination (return value 0)")
-	g.holds("out.txt", g.ranAsAsked("1", 2, "hi"))
+	g.holds("out.txt", g.ranAsAsked("2", 2, "hi"))
 	g.holds("err.txt", "complaint\n")
 	g.holds("result.txt", "SOME INPUT\n")
-	if job := g.Job("1"); job.CPUs != 2 || job.MemoryMiB != 100 || job.TimeLimitS != 3600 {
+	if job := g.Job("2"); job.CPUs != 2 || job.MemoryMiB != 100 || job.TimeLimitS != 3600 {
 		t.Errorf("the job did not get what it asked for: %+v", job)
 	}
 
-	g.submit("executable = /bin/sleep\ntransfer_executable = false\narguments = 600\nbatch_queue = gpu\nlog = long.log")
-	g.awaitLog("long.log", "Job executing")
-	if job := g.Await("2", "running"); job.GPUs != 1 {
-		t.Errorf("the queue gave the job %d GPUs, want 1", job.GPUs)
-	}
 	g.submit("executable = /bin/sh\ntransfer_executable = false\narguments = \"-c 'exit 3'\"\nlog = failing.log")
 	g.submit("executable = run.sh\nbatch_queue = none\nlog = refused.log")
 	g.submit("executable = run.sh\nbatch_queue = gpu\narc_rte = ENV/GPU 5\nlog = large.log")
-	g.try("condor_rm", "2").Exits(0)
-	g.awaitLog("long.log", "Job was aborted")
-	g.Await("2", "removed")
 	g.awaitLog("failing.log", "Normal termination (return value 3)")
 	g.awaitLog("refused.log", `there is no queue "none"`)
 	g.awaitLog("large.log", "can never start")
 	g.try("condor_rm", "-all").Exits(0)
+	g.awaitLog("long.log", "Job was aborted")
+	g.Await("1", "removed")
 	g.awaitClean()
 }
