@@ -24,11 +24,12 @@ const (
 	PolicyBytes = 1 << 20
 	// ListItems bounds the ids, dependencies or users named in one request.
 	ListItems = 10_000
-	// StagedInputs bounds a submit file's transfer_input_files, StagedOutputs each of its other lists of
-	// files, and StagedBytes all their paths together.
-	StagedInputs  = 10_000
+	// StagedInputs bounds a submit file's transfer_input_files.
+	StagedInputs = 10_000
+	// StagedOutputs bounds each of its other lists of files.
 	StagedOutputs = 1000
-	StagedBytes   = 3 << 20
+	// StagedBytes bounds all their paths together.
+	StagedBytes = 3 << 20
 	// ExpressionBytes bounds each expression in a job's terms, and its requirements with all that they name.
 	ExpressionBytes = 64 << 10
 	// Demands bounds the jobs of one array whose requirements differ by ProcId or an attribute.
