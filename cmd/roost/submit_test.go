@@ -77,6 +77,14 @@ func TestSubmitWarnsOfWhatItCanSee(t *testing.T) {
 	}
 }
 
+func TestAMissingDirectoryGetsOneWarning(t *testing.T) {
+	newCannedPool(t, &roostv1.SubmitResponse{Cluster: 12, Count: 9})
+	writeFile(t, "job.sub", "executable = /bin/echo\nlog = logs/$(Cluster).log\noutput = logs/$(Process).out\nqueue 9\n")
+	if got := roost(t.Context(), "submit --quiet job.sub"); got.stderr != "roost: warning: cannot write logs/$(Cluster).log: no such file or directory\n" {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestQuietSubmitMakesOneCall(t *testing.T) {
 	pool := newCannedPool(t, &roostv1.SubmitResponse{Cluster: 12, Count: 3, Warnings: []string{"careful"}})
 	expect(t, "submit --quiet --gpus 2 --memory 1.5G --time 90m --signal usr1 --reservation r7 --after 3,4.1 -- true",

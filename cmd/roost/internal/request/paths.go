@@ -34,9 +34,21 @@ func PathFaults(req *roostv1.SubmitRequest) []error {
 	const mostChecked = 20 // a submit file's later jobs seldom have faults of another kind
 	var faults []error
 	warnf := func(format string, args ...any) {
+		if path, ok := args[0].(string); ok && req.ClusterPlaceholder != "" {
+			args[0] = strings.ReplaceAll(path, req.ClusterPlaceholder, "$(Cluster)")
+		}
 		fault := fmt.Errorf(format, args...)
 		if !slices.ContainsFunc(faults, func(known error) bool { return known.Error() == fault.Error() }) {
 			faults = append(faults, fault)
+		}
+	}
+	// One warning serves for a directory, where each job has files of its own.
+	warned := map[string]bool{}
+	checkWritable := func(dir, path string) {
+		folder := filepath.Dir(within(dir, path))
+		if err := writable(within(dir, path)); err != nil && !warned[folder] {
+			warned[folder] = true
+			warnf("cannot write %s: %w", path, err)
 		}
 	}
 	for _, spec := range req.Specs[:min(len(req.Specs), mostChecked)] {
@@ -72,16 +84,14 @@ func PathFaults(req *roostv1.SubmitRequest) []error {
 			}
 		}
 		if l.Log != "" && !varies(filepath.Dir(l.Log)) {
-			if err := writable(within(l.Dir, l.Log)); err != nil {
-				warnf("cannot write %s: %w", l.Log, err)
-			}
+			checkWritable(l.Dir, l.Log)
 		}
 		for _, path := range []string{l.Stdout, l.Stderr} {
 			if path == "" || path == os.DevNull {
 				continue
 			}
-			if err := writable(within(l.Dir, path)); err != nil && !varies(filepath.Dir(path)) {
-				warnf("cannot write %s: %w", path, err)
+			if !varies(filepath.Dir(path)) {
+				checkWritable(l.Dir, path)
 			}
 			if l.ExpandPaths && spec.Count > 1 && !strings.Contains(path, "{proc}") {
 				warnf("all %d jobs write to %s; put {proc} in its name to give each a file of its own", spec.Count, path)
