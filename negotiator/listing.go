@@ -53,7 +53,7 @@ func (u *users) ListJobs(req *roostv1.ListJobsRequest, stream roostv1.RoostServi
 			for job := range viewer.Jobs(sub, b) {
 				job.Spool = sub.Spool.GetMember()
 				u.leading.Load().showTransfer(job, b, viewer.Trusted(sub))
-				batch.Jobs, size = append(batch.Jobs, job), size+proto.Size(job.Launch)
+				batch.Jobs, size = append(batch.Jobs, job), size+proto.Size(job)
 				if len(batch.Jobs) == jobsPerMessage || size > bytesPerMessage {
 					if err := stream.Send(batch); err != nil {
 						return err

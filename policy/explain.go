@@ -107,7 +107,9 @@ func (w *World) describe(o Obstacle, now Instant) string {
 		return o.reservation.title() + " has only " + Describe(o.amount) + ", and the rest is not free"
 	case endingReservation:
 		return o.reservation.title() + " has too little time left"
-	case noNode, impossible:
+	case impossible:
+		return o.cause.Error()
+	case noNode:
 		return o.text
 	default:
 		return "other jobs are ahead of it"

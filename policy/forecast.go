@@ -273,7 +273,7 @@ func (p *pass) namedObstacle(l *line) Obstacle {
 			}
 			parts := p.parts(r)
 			if err := p.unmetIn(r.Name(), p.ask(l.shape)); err != nil {
-				return Obstacle{kind: impossible, text: err.Error()}
+				return Obstacle{kind: impossible, cause: err}
 			}
 			if len(parts) < l.shape.Nodes {
 				return Obstacle{kind: noNode, text: "too few of its reservation's nodes are connected"}
@@ -324,7 +324,7 @@ func (p *pass) roughObstacle(l *line) Obstacle {
 		return p.namedObstacle(l)
 	}
 	if err := p.impossible(a); err != nil {
-		return Obstacle{kind: impossible, text: err.Error()}
+		return Obstacle{kind: impossible, cause: err}
 	}
 	if note := p.BarNote(l.owner, l.shape, p.now); note != "" && !p.connected(p.askFor(l)) {
 		return Obstacle{kind: noNode, text: note}

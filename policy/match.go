@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"unique"
 )
 
@@ -75,9 +76,12 @@ func (n *Node) matches(a ask) bool {
 func (n *Node) serves(a ask) bool { return n.Capacity.Covers(a.need) && n.matches(a) }
 
 // UnmetError is why a job cannot start where nodes are large enough, but not what it demands.
-type UnmetError string
+// It is worded only when asked, since that takes evaluation, and a pass only needs to know that there is one.
+type UnmetError struct{ words func() string }
 
-func (e UnmetError) Error() string { return string(e) }
+func (e *UnmetError) Error() string { return e.words() }
+
+func unmetError(words func() string) error { return &UnmetError{sync.OnceValue(words)} }
 
 // unmet returns an UnmetError if no node serves a job that some are large enough for.
 func (p *pass) unmet(a ask) error {
@@ -89,7 +93,7 @@ func (p *pass) unmet(a ask) error {
 	if slices.ContainsFunc(p.Nodes, func(n *Node) bool { return n.Capacity.Any() && !n.Capacity.Covers(a.need) }) {
 		subject += "that is large enough "
 	}
-	return UnmetError(subject + a.match.Unmet(large, a.need.GPUs))
+	return unmetError(func() string { return subject + a.match.Unmet(large, a.need.GPUs) })
 }
 
 // kind words the nodes that serve a job, after "node" and "is" or "nodes" and "are".
@@ -109,5 +113,7 @@ func (p *pass) unmetIn(id ReservationID, a ask) error {
 	if len(nodes) == 0 || slices.ContainsFunc(nodes, func(n *Node) bool { return n.matches(a) }) {
 		return nil
 	}
-	return UnmetError("no node of reservation " + id.String() + " " + a.match.Unmet(nodes, a.need.GPUs))
+	return unmetError(func() string {
+		return "no node of reservation " + id.String() + " " + a.match.Unmet(nodes, a.need.GPUs)
+	})
 }

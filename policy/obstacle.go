@@ -19,6 +19,8 @@ type Obstacle struct {
 	// lends is when an unused reservation will be open to the job, or 0.
 	lends Instant
 	text  string
+	// cause is why the job is impossible. It is worded only for whoever asks.
+	cause error
 }
 
 type obstacleKind uint8

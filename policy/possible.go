@@ -79,7 +79,9 @@ func (w *World) enoughNodes(a ask) error {
 		}
 	}
 	if a.match != nil {
-		return UnmetError(fmt.Sprintf("it needs %d nodes with %s each that are what it requires, and the pool has only %d", a.nodes, Describe(a.need), found))
+		return unmetError(func() string {
+			return fmt.Sprintf("it needs %d nodes with %s each that are what it requires, and the pool has only %d", a.nodes, Describe(a.need), found)
+		})
 	}
 	return fmt.Errorf("it needs %d nodes with %s each, and the pool has only %d", a.nodes, Describe(a.need), found)
 }

@@ -68,3 +68,31 @@ func TestJob(t *testing.T) {
 	j.ExitCode, j.Signal = proto.Int32(137), 9
 	expect(t, Job(j), map[string]string{"JobStatus": "4", "ExitBySignal": "true", "ExitSignal": "9", "ExitCode": "undefined"})
 }
+
+func TestAJobThatAsksForNoMemoryNeverUsesMoreThanThat(t *testing.T) {
+	j := &roostv1.Job{Career: &roostv1.Career{PeakMemoryKib: 2048}}
+	expect(t, Live(j), map[string]string{"RequestMemory": "2", "MemoryUsage": "2"})
+	j.Terms = &roostv1.Terms{MemoryMib: 1}
+	expect(t, Live(j), map[string]string{"RequestMemory": "1"})
+}
+
+func TestAnAttributeIsParsedOnce(t *testing.T) {
+	ad := Job(&roostv1.Job{Launch: &roostv1.Launch{Attributes: map[string]string{"Long": "1 + 1"}}})
+	if ad.Lookup("long") != ad.Lookup("long") || ad.ParsedBytes() != len("1 + 1") {
+		t.Errorf("%d bytes were parsed", ad.ParsedBytes())
+	}
+}
+
+func TestPrivateIsWhatComesFromTheLaunch(t *testing.T) {
+	bare := &roostv1.Job{}
+	full := &roostv1.Job{Launch: &roostv1.Launch{
+		Command: []string{"a", "b"}, Dir: "/", Env: []string{"A=1"}, Log: "log", TransferIn: []string{"in"}, TransferOut: []string{"out"},
+		Attributes: map[string]string{"Own": "1"},
+	}}
+	for name := range Job(full).All() {
+		ad, name := Job(full), strings.ToLower(name)
+		if ad.Lookup(name); ad.Private() != (Job(bare).Lookup(name) == nil) || ad.Private() == ad.SameWith(&roostv1.Launch{}) {
+			t.Errorf("with %s read, Private is %v", name, ad.Private())
+		}
+	}
+}

@@ -21,11 +21,13 @@ type Env struct {
 	Seed uint64
 	// Spent, if set, has the steps of each evaluation added to it.
 	Spent *int
+	// MostSteps, if set, is a lower limit than MaxSteps.
+	MostSteps int
 }
 
 // Eval returns the value of an expression; that of nil is undefined.
 func (env Env) Eval(e Expr) Value {
-	ev := &evaluator{clock: env.Now, random: env.Seed}
+	ev := &evaluator{clock: env.Now, random: env.Seed, mostSteps: env.MostSteps}
 	ev.my = scope{ad: env.My, other: &ev.target}
 	ev.target = scope{ad: env.Target, other: &ev.my}
 	v := ev.eval(e, &ev.my)
@@ -78,13 +80,14 @@ type evaluator struct {
 	time                int64
 	random              uint64
 	steps, bytes, depth int
+	mostSteps           int
 	exhausted           bool
 }
 
 // spend takes steps from the budget, and reports whether evaluation may go on.
 func (ev *evaluator) spend(steps int) bool {
 	ev.steps += steps
-	ev.exhausted = ev.exhausted || ev.steps > MaxSteps
+	ev.exhausted = ev.exhausted || ev.steps > MaxSteps || ev.mostSteps > 0 && ev.steps > ev.mostSteps
 	return !ev.exhausted
 }
 

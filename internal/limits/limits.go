@@ -32,6 +32,10 @@ const (
 	StagedBytes = 3 << 20
 	// ExpressionBytes bounds each expression in a job's terms, and its requirements with all that they name.
 	ExpressionBytes = 64 << 10
+	// ArrayExpressionBytes bounds the expressions of one request's jobs, counted for each job.
+	ArrayExpressionBytes = 1 << 30
+	// TriggerSteps bounds one evaluation of a trigger.
+	TriggerSteps = 10_000
 	// Demands bounds the jobs of one array whose requirements differ by ProcId or an attribute.
 	Demands = 100_000
 	// JobsPerLogEvent bounds the jobs that one stored event of a job log speaks for.

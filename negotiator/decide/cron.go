@@ -14,17 +14,21 @@ import (
 
 // awaitCron makes a job that has a cron line wait for the next of its times.
 func (d *Decision) awaitCron(t *roostv1.Terms, next *logv1.Status) {
+	if at, ok := d.cronAfter(t, max(d.now, policy.Instant(next.RetryAt)-1, notBefore(t)-1)); ok {
+		next.RetryAt = int64(at)
+	}
+}
+
+func (d *Decision) cronAfter(t *roostv1.Terms, from policy.Instant) (policy.Instant, bool) {
 	if t.Cron == "" {
-		return
+		return 0, false
 	}
 	cron, err := calendar.ParseCron(t.Cron, d.s.Policy().Zone)
 	if err != nil {
-		return // settleTerms has passed it
+		return 0, false // settleTerms has passed it
 	}
-	from := max(d.now, policy.Instant(next.RetryAt)-1, notBefore(t)-1)
-	if at, ok := cron.After(from.Time()); ok {
-		next.RetryAt = int64(timeline.At(at))
-	}
+	at, ok := cron.After(from.Time())
+	return timeline.At(at), ok
 }
 
 func notBefore(t *roostv1.Terms) policy.Instant {
@@ -52,7 +56,12 @@ func due(b *logv1.Block) policy.Instant {
 // missed reports whether an idle job's start window has passed.
 func (d *Decision) missed(b *logv1.Block) bool {
 	at := due(b)
-	return at != 0 && d.time() > at.Add(b.Terms.StartWindow.AsDuration())
+	if at == 0 || d.time() <= at.Add(b.Terms.StartWindow.AsDuration()) {
+		return false
+	}
+	// A cron job also pauses after a checkpoint or an eviction, and has then made its start.
+	cronTime, ok := d.cronAfter(b.Terms, at-1)
+	return !ok || cronTime == at
 }
 
 func (d *Decision) holdMissed(b *logv1.Block) {

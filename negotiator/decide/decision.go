@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/roost-sched/roost/internal/classad"
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/negotiator/internal/match"
 	"github.com/roost-sched/roost/negotiator/state"
@@ -43,11 +42,13 @@ type Decision struct {
 
 	composer match.Composer
 	// matchSteps is the work that the request's demands have taken.
-	matchSteps                  int
-	warnedUnmet, vettedTriggers bool
-	parsed                      map[string]classad.Expr
-	readClock                   bool
-	suspects                    []suspect
+	matchSteps      int
+	expressionBytes int64
+	warnedUnmet     bool
+	// parsed holds the triggers that have been evaluated or vetted.
+	parsed    map[string]trigger
+	readClock bool
+	suspects  []suspect
 }
 
 // New begins a decision.

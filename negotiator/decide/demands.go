@@ -16,6 +16,7 @@ import (
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
+	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
 // maxMatchSteps bounds the work of judging all that one request demands, which holds up the pool.
@@ -23,47 +24,52 @@ const maxMatchSteps = 4 * match.MaxSteps
 
 // demanding returns a block with the demand of its jobs in its terms, split where that differs.
 func (d *Decision) demanding(sub *state.Submission, b *logv1.Block) (parts []*logv1.Block, err error) {
-	if domain := d.s.Domain(sub.Origin); d.composer.Domain != domain {
-		d.composer = match.Composer{Domain: domain}
-	}
-	add := func(first, count uint32, demand string) {
-		if n := len(parts); n > 0 && parts[n-1].Terms.Match == demand {
-			parts[n-1].Count += count
-			return
+	d.composer.Domain = d.s.Domain(sub.Origin)
+	for proc, end := b.First, b.First+b.Count; proc < end; {
+		job := sub.Describe(b, proc)
+		if job.Cluster == 0 {
+			job.Cluster = match.Unnumbered
 		}
-		part := state.Part(b, first, count)
-		if demand != b.Terms.Match {
+		demand, ad := d.composer.Compose(job)
+		part := state.Part(b, proc, 1)
+		if !ad.Personal() {
+			part = sub.Alike(b, proc, func(l *roostv1.Launch) bool {
+				return l.GetStagingMode() == job.Launch.GetStagingMode() && ad.SameWith(l)
+			})
+		}
+		proc += part.Count
+		if n := len(parts); n > 0 && parts[n-1].Terms.Match == demand {
+			parts[n-1].Count += part.Count
+		} else if parts = append(parts, part); demand != b.Terms.Match {
 			part.Terms = proto.CloneOf(b.Terms)
 			part.Terms.Match = demand
+			d.composer.Work += proto.Size(b.Terms)
 		}
-		parts = append(parts, part)
-	}
-	for run, l := range sub.Runs(b) {
-		if !match.Demands(b.Terms, l) {
-			add(run.First, run.Count, "")
-			continue
-		}
-		for proc, end := run.First, run.First+run.Count; proc < end; proc++ {
-			job := sub.Describe(run, proc)
-			if job.Cluster == 0 {
-				job.Cluster = match.Unnumbered
-			}
-			demand, personal := d.composer.Compose(job)
-			switch {
-			case len(demand) > limits.ExpressionBytes:
-				return nil, refuse("the job's requirements, with the attributes that they name, take %s, and the limit is %d KiB",
-					units.Count(len(demand), "byte"), limits.ExpressionBytes>>10)
-			case len(parts) == limits.Demands:
-				return nil, refuse("more than %s each have requirements of their own, which is the limit: split the submission", units.Count(limits.Demands, "job"))
-			}
-			if !personal {
-				add(proc, end-proc, demand)
-				break
-			}
-			add(proc, 1, demand)
+		switch {
+		case len(demand) > limits.ExpressionBytes:
+			return nil, refuse("the job's requirements, with the attributes that they name, take %s, and the limit is %d KiB",
+				units.Count(len(demand), "byte"), limits.ExpressionBytes>>10)
+		case len(parts) > limits.Demands:
+			return nil, refuse("more than %s each have requirements of their own, which is the limit: split the submission", units.Count(limits.Demands, "job"))
+		case d.composer.Work > limits.RequestBytes:
+			return nil, refuse("the jobs each have requirements of their own, which take more than the limit of %d MiB together: shorten them, or split the submission",
+				limits.RequestBytes>>20)
 		}
 	}
 	return parts, nil
+}
+
+// vetSize refuses a request whose expressions would swamp the history, which has them for each job.
+func (d *Decision) vetSize(b *logv1.Block) error {
+	size := len(b.Terms.Match)
+	for _, e := range ads.Expressions(b.Terms) {
+		size += len(*e.Text)
+	}
+	if d.expressionBytes += int64(size) * int64(b.Count); d.expressionBytes > limits.ArrayExpressionBytes {
+		return refuse("the expressions, counted for each job, take more than the limit of %d GiB: shorten them, or split the submission",
+			limits.ArrayExpressionBytes>>30)
+	}
+	return nil
 }
 
 // vetDemand refuses a request whose demands take too long to judge.
@@ -81,7 +87,7 @@ func (d *Decision) vetDemand(demand policy.Demand) error {
 // unmet warns of a job that only a node that is not in the pool could run, and reports whether err
 // says so. HTCondor queues such a job too.
 func (d *Decision) unmet(err error) bool {
-	if !errors.As(err, new(policy.UnmetError)) {
+	if !errors.As(err, new(*policy.UnmetError)) {
 		return false
 	}
 	if !d.warnedUnmet {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/roost-sched/roost/internal/ads"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 )
 
@@ -34,10 +33,14 @@ func (d *Decision) exited(b *logv1.Block, next *logv1.Status) {
 		t := d.triggersOf(d.s.Submission(b.Cluster), &logv1.Block{Cluster: b.Cluster, Terms: terms, Status: next}, b.First)
 		leaves, decided := t.eval(t.OnExitRemove).AsBool()
 		switch {
+		case t.holds(t.PeriodicHold):
+			d.holdAtExit(b, next, t.periodicHold())
+			return
+		case t.holds(t.PeriodicRemove):
+			d.end(b, next, removed, t.removal())
+			return
 		case t.holds(t.OnExitHold):
-			why, subcode := t.hold("on_exit_hold", t.OnExitHold, t.OnExitHoldReason, t.OnExitHoldSubcode)
-			blame(next, ads.HoldByPolicy, subcode)
-			d.hold(b, next, why)
+			d.holdAtExit(b, next, t.hold("on_exit_hold", t.OnExitHold, t.OnExitHoldReason, t.OnExitHoldSubcode))
 			return
 		case terms.Retries > 0:
 			// As in HTCondor, on_exit_remove can then only end the retries sooner.
@@ -56,6 +59,16 @@ func (d *Decision) exited(b *logv1.Block, next *logv1.Status) {
 	default:
 		d.end(b, next, failed, reason)
 	}
+}
+
+// holdAtExit leaves a hold that was already under way as it is, or a trigger could undo a person's.
+func (d *Decision) holdAtExit(b *logv1.Block, next *logv1.Status, h triggeredHold) {
+	if next.Attempt.Stop.GetCause() == logv1.Cause_CAUSE_HOLD {
+		d.interrupted(b, next, h.reason)
+		return
+	}
+	d.hold(b, next, h.reason)
+	h.explain(next)
 }
 
 // comeBack requeues a job that has asked for that so many times. The time that it ran counts as pause.

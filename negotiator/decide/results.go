@@ -233,8 +233,8 @@ func (d *Decision) interrupted(b *logv1.Block, next *logv1.Status, reason string
 	case logv1.Cause_CAUSE_HOLD:
 		if d.sessionRan(b, next) {
 			d.end(b, next, failed, stop.Reason)
-		} else {
-			d.hold(b, next, stop.Reason)
+		} else if d.hold(b, next, stop.Reason); next.State == held {
+			next.PrivateReason = b.Status.PrivateReason
 		}
 	default:
 		d.requeue(b, next, reason)

@@ -31,9 +31,9 @@ func (d *Decision) follow(change *logv1.Block) {
 			c.HoldCode, c.HoldSubcode = 0, 0
 		}
 	}
-	// Requirements may name what the attempt has changed, such as LastRemoteHost.
-	if state.Running(old) && !state.Ended(b) && b.Terms.Match != "" {
-		if parts, err := d.demanding(sub, b); err == nil && parts[0].Terms != b.Terms {
+	// Requirements may name what an attempt or a hold has changed, such as LastRemoteHost or NumHolds.
+	if next.State == idle && b.Terms.Match != "" {
+		if parts, err := d.demanding(sub, b); err == nil && len(parts) == 1 && parts[0].Terms != b.Terms {
 			change.Terms = parts[0].Terms
 		}
 	}

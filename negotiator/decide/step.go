@@ -33,6 +33,7 @@ func (d *Decision) Step(starters Starters) {
 	d.wakeAt(plan.Wake)
 	// Attempt ids must rise in the order of the entry.
 	slices.SortFunc(plan.Starts, func(a, b policy.Start) int { return a.Job.Compare(b.Job) })
+	d.intercept(&plan)
 	for i, start := range plan.Starts {
 		d.start(start, d.s.LastAttempt()+uint64(i)+1, starters)
 	}
@@ -68,10 +69,6 @@ func (d *Decision) Step(starters Starters) {
 
 func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 	b := d.job(start.Job)
-	if d.missed(b) {
-		d.holdMissed(b)
-		return
-	}
 	values, err := d.nodeValues(b, start)
 	if err != nil {
 		next := d.holdOrStop(b, "held: a $$() of its submit file could not be filled in")

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 	"unique"
 
@@ -83,6 +84,7 @@ func (d *Decision) Submit(caller *roostv1.Caller, class roostv1.JobClass, req *r
 		sub.Size += count
 	}
 	d.entry.Submit = submit
+	d.composer.Placeholder = req.ClusterPlaceholder
 	whole, vetted := &state.Submission{Submission: sub}, map[policy.Shape]bool{}
 	for _, b := range blocks {
 		parts, err := d.admit(whole, b, vetted)
@@ -118,7 +120,7 @@ func (d *Decision) runsJobsOf(user string) error {
 func (d *Decision) admit(sub *state.Submission, b *logv1.Block, vetted map[policy.Shape]bool) ([]*logv1.Block, error) {
 	parts, err := d.demanding(sub, b)
 	for i := 0; i < len(parts) && err == nil; i++ {
-		err = d.vet(sub.Submission, parts[i], vetted)
+		err = cmp.Or(d.vetSize(parts[i]), d.vet(sub.Submission, parts[i], vetted))
 	}
 	d.vetTriggers(b.Terms, sub.Launch(b.First))
 	return parts, err

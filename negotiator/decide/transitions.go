@@ -1,6 +1,8 @@
 package decide
 
 import (
+	"strings"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roost-sched/roost/negotiator/state"
@@ -33,7 +35,7 @@ func (d *Decision) job(id policy.JobID) *logv1.Block {
 
 // end puts jobs in a final state.
 func (d *Decision) end(b *logv1.Block, next *logv1.Status, final roostv1.JobState, reason string) {
-	if b.Status.State == held {
+	if next.PrivateReason == b.Status.PrivateReason { // it was a hold's
 		next.PrivateReason = ""
 	}
 	next.State, next.Reason, next.Claim = final, reason, false
@@ -85,6 +87,9 @@ func (d *Decision) sessionRan(b *logv1.Block, next *logv1.Status) bool {
 func (d *Decision) hold(b *logv1.Block, next *logv1.Status, reason string) {
 	if !d.outlived(b, next) {
 		park(next, held, reason)
+		if !strings.HasPrefix(reason, "held") { // a trigger's own words
+			reason = "held: " + reason
+		}
 		d.jobEvent(config.EventJobHeld, b, reason)
 	}
 }
@@ -119,6 +124,7 @@ func (d *Decision) unhold(b *logv1.Block, reason string) {
 // stop tells a running job to stop now, and returns its status. It never puts off an earlier kill.
 func (d *Decision) stop(b *logv1.Block, cause logv1.Cause, killAt policy.Instant, reason string) *logv1.Status {
 	next := d.change(b)
+	next.PrivateReason = ""
 	d.signal(next.Attempt, cause, killAt, reason)
 	return next
 }

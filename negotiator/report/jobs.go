@@ -98,10 +98,13 @@ func (v *Viewer) describe(sub *state.Submission, b *logv1.Block, proc uint32) *r
 	job.Launch = nil
 	if v.Trusted(sub) {
 		job.Reason = cmp.Or(st.PrivateReason, st.Reason)
+	} else if b.Terms.Match != "" { // it may hold the job's command or attributes
+		job.Terms = proto.CloneOf(b.Terms)
+		job.Terms.Match = ""
 	}
 	if st.Attempt != nil {
 		if limit := attemptLimit(b); limit != b.Terms.TimeLimit.AsDuration() {
-			job.Terms = proto.CloneOf(b.Terms)
+			job.Terms = proto.CloneOf(job.Terms)
 			job.Terms.TimeLimit = durationpb.New(limit)
 		}
 	}

@@ -72,6 +72,17 @@ func (sub *Submission) Runs(b *logv1.Block) iter.Seq2[*logv1.Block, *roostv1.Lau
 	}
 }
 
+// Alike returns a block's jobs from proc on, as far as same is true of the launches that follow proc's.
+func (sub *Submission) Alike(b *logv1.Block, proc uint32, same func(*roostv1.Launch) bool) *logv1.Block {
+	all, end := sub.Launches, b.First+b.Count
+	for i := sort.Search(len(all), func(i int) bool { return all[i].First > proc }); i < len(all) && all[i].First < end; i++ {
+		if !same(all[i].Launch) {
+			end = all[i].First
+		}
+	}
+	return Part(b, proc, end-proc)
+}
+
 // OnNode returns the submission as a job's attempt has it, with its node's values in the launch.
 func (sub *Submission) OnNode(b *logv1.Block) *Submission {
 	values := b.Status.Attempt.GetNodeValues()

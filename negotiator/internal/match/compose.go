@@ -15,15 +15,23 @@ const Unnumbered = math.MaxInt64
 
 // Number puts a submission's number in a demand that was composed while it was Unnumbered.
 func Number(demand string, cluster uint64) string {
-	return strings.ReplaceAll(demand, unnumbered, fmt.Sprint("ClusterId = ", cluster))
+	if !strings.Contains(demand, unnumbered) {
+		return demand
+	}
+	number := fmt.Sprint(cluster) // in ClusterId, and in GlobalJobId
+	return strings.NewReplacer("ClusterId = "+unnumbered, "ClusterId = "+number, "#"+unnumbered+".", "#"+number+".").Replace(demand)
 }
 
-var unnumbered = fmt.Sprint("ClusterId = ", Unnumbered)
+var unnumbered = fmt.Sprint(Unnumbered)
 
 // Composer writes demands. It remembers what it has parsed, so one should serve a whole submission.
 type Composer struct {
 	// Domain names the file system of the member that the jobs were submitted on.
 	Domain string
+	// Placeholder will be replaced by the submission's number.
+	Placeholder string
+	// Work counts the bytes that it has read and written, and the steps that it has evaluated.
+	Work   int
 	parsed map[string]source
 }
 
@@ -38,10 +46,10 @@ func Demands(t *roostv1.Terms, l *roostv1.Launch) bool {
 }
 
 // Compose returns a job's demand: an ad with its requirements, rank and require_gpus, and those of
-// its attributes that they name. personal says that it would differ for the next job of an array.
-func (c *Composer) Compose(job *roostv1.Job) (demand string, personal bool) {
-	if !Demands(job.Terms, job.Launch) {
-		return "", false
+// its attributes that they name. ad tells what was read of the job.
+func (c *Composer) Compose(job *roostv1.Job) (demand string, ad *ads.JobAd) {
+	if ad = ads.Job(job); !Demands(job.Terms, job.Launch) {
+		return "", ad
 	}
 	requirements := job.Terms.Requirements
 	if job.Launch.GetStagingMode() == roostv1.StagingMode_STAGING_MODE_NEVER {
@@ -55,11 +63,14 @@ func (c *Composer) Compose(job *roostv1.Job) (demand string, personal bool) {
 	for _, root := range [][2]string{{attrRequirements, requirements}, {attrRank, job.Terms.Rank}, {attrRequireGPUs, job.Terms.RequireGpus}} {
 		if root[1] != "" {
 			s := c.parse(root[1])
+			if job.SubmissionSize >= foldFrom && root[0] != attrRequireGPUs {
+				s.Expr = c.fold(s.Expr, ad)
+				s.names = classad.References(s.Expr)
+			}
 			out.Set(root[0], s.Expr)
 			pending = append(pending, s.names...)
 		}
 	}
-	ad := ads.Job(job)
 	for ; len(pending) > 0; pending = pending[1:] {
 		name := strings.ToLower(pending[0].Name)
 		if pending[0].Scope == classad.TargetScope || out.Lookup(name) != nil {
@@ -70,10 +81,12 @@ func (c *Composer) Compose(job *roostv1.Job) (demand string, personal bool) {
 				pending[0].Name = "ClusterId" // as Number expects it
 			}
 			out.Set(pending[0].Name, e)
-			pending, personal = append(pending, classad.References(e)...), personal || ads.Personal(name)
+			pending = append(pending, classad.References(e)...)
 		}
 	}
-	return out.String(), personal
+	demand = out.String()
+	c.Work += len(demand) + ad.ParsedBytes()
+	return demand, ad
 }
 
 func (c *Composer) parse(text string) source {

@@ -79,10 +79,21 @@ func (j judge) culprit(all []classad.Expr, slots []int, meets func(slot int, som
 // quote gives a clause with what some slots' ads have for its names. own is the scope that means the job.
 func (j judge) quote(clause classad.Expr, alone bool, slots []int, own classad.Scope, adsOf func(slot int) []classad.Ad) string {
 	var facts []string
-	for _, ref := range classad.References(clause) {
-		if ref.Scope == own || ref.Scope == classad.NoScope && j.job.Lookup(ref.Name) != nil || strings.EqualFold(ref.Name, "CurrentTime") || len(facts) == mostQuoted {
+	seen := map[string]bool{}
+	for refs := classad.References(clause); len(refs) > 0 && len(facts) < mostQuoted; refs = refs[1:] {
+		ref := refs[0]
+		name := strings.ToLower(ref.Name)
+		var jobs classad.Expr
+		if ref.Scope == own || ref.Scope == classad.NoScope {
+			jobs = j.job.Lookup(name)
+		}
+		if jobs != nil && own == classad.MyScope && !seen["my."+name] { // the job's attribute may name the node's in turn
+			seen["my."+name], refs = true, append(refs, classad.References(jobs)...)
+		}
+		if jobs != nil || ref.Scope == own || name == "currenttime" || seen[name] {
 			continue
 		}
+		seen[name] = true
 		var values []string
 		for _, slot := range slots {
 			for _, ad := range adsOf(slot) {

@@ -38,6 +38,7 @@ type Matcher struct {
 	// recent holds the demands that were asked about since turned, and older those of the spell before.
 	turned        policy.Instant
 	recent, older map[policy.Demand]*verdicts
+	allowance     allowance
 }
 
 type machine struct {
@@ -100,11 +101,43 @@ func (m *Matcher) verdicts(d policy.Demand, now policy.Instant) *verdicts {
 		}
 		v = &verdicts{job: job}
 	}
+	timed := v.until != 0 && v.outdated(now)
+	if timed && !m.allowance.admits(v, now) {
+		later := *v
+		later.until = now.Add(clockEvery)
+		v, timed = &later, false
+	}
 	if v.version != m.version || v.outdated(now) {
 		v = v.renewed(m, now)
 	}
+	if timed {
+		m.allowance.spent += v.steps
+	}
 	m.recent[d] = v
 	return v
+}
+
+// allowance bounds the work that the passing of time alone causes to MaxSteps in each tick. Demands
+// that have to wait come first in the next.
+type allowance struct {
+	tick  policy.Instant
+	spent int
+	// turn admits only verdicts that were made no later. waiting is the oldest that had to wait in this tick.
+	turn, waiting policy.Instant
+}
+
+func (a *allowance) admits(v *verdicts, now policy.Instant) bool {
+	switch {
+	case now < v.at: // the clock was set back
+		return true
+	case now != a.tick:
+		*a = allowance{tick: now, turn: cmp.Or(a.waiting, policy.Forever), waiting: policy.Forever}
+	}
+	if a.spent > MaxSteps {
+		a.waiting = min(a.waiting, v.at)
+		return false
+	}
+	return v.at <= a.turn
 }
 
 // verdicts is a policy.Match.
@@ -134,6 +167,8 @@ func (v *verdicts) renewed(m *Matcher, now policy.Instant) *verdicts {
 	whole := v.outdated(now) || v.steps > MaxSteps
 	if whole {
 		next.until = policy.Forever
+	} else {
+		next.at = v.at
 	}
 	j := judge{verdicts: next, spent: &next.steps, clock: func() int64 {
 		next.until = min(next.until, now.Add(clockEvery))

@@ -8,3 +8,6 @@ user1: submit --require "CurrentTime - QDate >= 60"
 job 2 idle
 after 65s
 job 2 running
+user1: submit --hold --require "JobStatus == 1"
+user1: release 3
+job 3 running

@@ -19,3 +19,20 @@ job 3 running
 user1: submit --cron "61 * * * *"
 refused "cron"
 user1: rm 1
+
+# The window is for a cron time. It does not count from the pause after an eviction, nor from an old time after an edit.
+node box2 --gpus 2
+user1: submit --gpus 2 --cron "0 * * * *" --window 1m --periodic_vacate "NumJobStarts <= 2"
+user1: submit --cron "0 * * * *" --window 1m
+user1: edit 5 --at 11:30
+at 11:00:30
+user2: submit --gpus 2 --time 10m
+review
+review
+job 4 idle attempts 2
+at 11:05
+review
+job 4 idle
+at 12:00
+job 4 running attempts 3
+job 5 running started 12:00

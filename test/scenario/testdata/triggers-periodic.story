@@ -44,3 +44,10 @@ user1: submit --periodic_hold "DiskUsage > 5 || MemoryUsage > 100000"
 warned "periodic_hold names DiskUsage, which the job does not have" "MemoryUsage, which is measured only when an attempt ends"
 user1: shell --periodic_hold true
 refused "takes no triggers"
+
+# Each level multiplies the work. A trigger that does too much is an error, which does not fire.
+user1: submit --hold --periodic_remove "[a=1; b=a+a+a+a; c=b+b+b+b; d=c+c+c+c; e=d+d+d+d; f=e+e+e+e].f > 0"
+user1: submit --hold --periodic_remove "[a=1; b=a+a+a+a; c=b+b+b+b; d=c+c+c+c; e=d+d+d+d; f=e+e+e+e; g=f+f+f+f].g > 0"
+review
+job 7 removed
+job 8 held
