@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roost-sched/roost/negotiator/decide"
 	"github.com/roost-sched/roost/negotiator/state"
+	joblogv1 "github.com/roost-sched/roost/proto/roost/joblog/v1"
+	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 	nodev1 "github.com/roost-sched/roost/proto/roost/node/v1"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
@@ -51,6 +55,7 @@ func TestExpressionsThatAnArrayMultipliesAreRefused(t *testing.T) {
 	r.connect("a", "starter")
 	for want, req := range map[string]*roostv1.SubmitRequest{
 		"64 MiB together":      requiring(10_000, `Cpus > ProcId || Name == "`+strings.Repeat("x", 50_000)+`"`),
+		"10,000 different":     requiring(10_001, "Cpus > ProcId"),
 		"counted for each job": requiring(1_000_000, longRequirement),
 	} {
 		if _, err := r.Submit(as(r.ctx, "user1"), req); err == nil || !strings.Contains(err.Error(), want) {
@@ -106,5 +111,25 @@ func TestJobsThatDifferInNothingThatIsReadShareAVerdict(t *testing.T) {
 	jobs, err := r.tryList(&roostv1.ListJobsRequest{Fold: true})
 	if err != nil || len(jobs) != 2 || jobs[0].Count != 3 || jobs[1].State != roostv1.JobState_JOB_STATE_HELD {
 		t.Errorf("the jobs are %v (%v)", jobs, err)
+	}
+}
+
+func TestAShortHistoryDropsNoEventThatIsYetToBeWritten(t *testing.T) {
+	s := state.New()
+	apply := func(e *logv1.Entry) {
+		_, err := s.Apply(s.Index()+1, 0, e)
+		check(t, err)
+	}
+	s.Policy().KeepHistory = time.Second
+	apply(&logv1.Entry{JobLog: []*joblogv1.Event{{Cluster: 1, Count: 1, Origin: "a", Owner: "user1", At: int64(now())}}})
+	for _, c := range []struct {
+		after time.Duration
+		waits int
+	}{{time.Hour, 1}, {15 * 24 * time.Hour, 0}} {
+		d := decide.New(s, now().Add(c.after))
+		d.Prune(0)
+		if apply(d.Entry()); len(s.Unwritten("a")) != c.waits {
+			t.Errorf("after %v these wait: %v", c.after, s.Unwritten("a"))
+		}
 	}
 }

@@ -36,6 +36,8 @@ const (
 	ArrayExpressionBytes = 1 << 30
 	// TriggerSteps bounds one evaluation of a trigger.
 	TriggerSteps = 10_000
+	// DistinctDemands bounds the different requirements of one request, each of which the planner looks at in every pass.
+	DistinctDemands = 10_000
 	// Demands bounds the jobs of one array whose requirements differ by ProcId or an attribute.
 	Demands = 100_000
 	// JobsPerLogEvent bounds the jobs that one stored event of a job log speaks for.

@@ -80,6 +80,8 @@ func (d *Decision) choose(caller *roostv1.Caller, refs []*roostv1.JobRef, withKe
 		switch {
 		case ref.Cluster == 0 || ref.Cluster > d.s.LastCluster() || sub != nil && ref.GetProc() >= sub.Size:
 			return nil, status.Errorf(codes.NotFound, "there is no %s", name)
+		case len(named(ref)) == 0 && len(d.s.Kept(ref.Cluster).Select(ref)) > 0:
+			return nil, refuse("%s has ended, and is listed only because of its leave_in_queue", name)
 		case len(named(ref)) == 0:
 			return nil, refuse("%s is no longer in the queue (see roost show %s)", name, ids.FormatJob(ref))
 		}

@@ -77,6 +77,15 @@ func (d *Decision) vetDemand(demand policy.Demand) error {
 	if demand == (policy.Demand{}) {
 		return nil
 	}
+	if d.demands == nil {
+		d.demands = map[policy.Demand]bool{}
+	}
+	if d.demands[demand] {
+		return nil
+	}
+	if d.demands[demand] = true; len(d.demands) > limits.DistinctDemands {
+		return refuse("the jobs have more than the limit of %s", units.Count(limits.DistinctDemands, "different requirement"))
+	}
 	steps := d.s.Matcher().Steps(demand, d.now)
 	if d.matchSteps += steps; steps > match.MaxSteps || d.matchSteps > maxMatchSteps {
 		return refuse("the requirements take too long to evaluate on every node: simplify them, or split the submission")

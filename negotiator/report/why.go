@@ -44,6 +44,9 @@ func Why(s *state.State, caller *roostv1.Caller, now policy.Instant, starters de
 	default:
 		reason := NewViewer(s, caller, now, nil).Job(sub, b).Reason
 		reply.Reason = fmt.Sprintf("It ended at %s: %s.", w.Clock(policy.Instant(st.EndedAt), now), cmp.Or(strings.TrimPrefix(reason, "removed: "), "exit status 0"))
+		if s.Kept(b.Cluster).Block(b.First) != nil {
+			reply.Reason += fmt.Sprintf(" Its leave_in_queue keeps it listed; roost rm %s takes it off.", state.JobID(b))
+		}
 	}
 	return reply
 }

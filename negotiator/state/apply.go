@@ -76,7 +76,7 @@ func (s *State) Apply(index, term uint64, e *logv1.Entry) (Effects, error) {
 	if e.Prune != nil {
 		s.pruneReservations(e.Prune.ReservationsBefore)
 		s.pruneKept(e.Prune.JobsBefore)
-		s.jobLog.prune(e.Prune.JobsBefore)
+		s.jobLog.prune(e.Prune.ReservationsBefore) // which is weeks ago, however short the history is
 	}
 	for _, b := range e.Dismissed {
 		s.dismiss(b)

@@ -55,7 +55,7 @@ func (l *jobLog) drop(origin, owner string, stays func(*joblogv1.Event) bool) {
 	}
 }
 
-// prune gives up on a member that has been away for as long as the history reaches.
+// prune gives up on a member that has long been away.
 func (l *jobLog) prune(before int64) {
 	for origin, lanes := range l.lanes {
 		for owner := range lanes {

@@ -8,7 +8,8 @@ review
 job 1 completed kept yes
 job 2 completed kept no
 user1: hold 1
-refused "no longer in the queue"
+refused "has ended" "leave_in_queue"
+why 1 says "roost rm 1.0 takes it off"
 user2: rm 1.0
 refused "permission denied"
 user1: rm 1.0
