@@ -151,6 +151,21 @@ type scriptedNode struct {
 
 func (r *rig) connect(name, starter string, attempts ...uint64) *scriptedNode {
 	r.t.Helper()
+	node := r.greet(name, starter, attempts...)
+	answer, err := node.stream.Recv()
+	if answer.GetConfirm() != nil {
+		check(r.t, node.stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Confirm{Confirm: &nodev1.Confirm{}}}))
+		answer, err = node.stream.Recv()
+	}
+	if check(r.t, err); answer.GetWelcome() == nil {
+		r.t.Fatalf("the node was told %v, want a welcome", answer)
+	}
+	return node
+}
+
+// greet only sends the hello.
+func (r *rig) greet(name, starter string, attempts ...uint64) *scriptedNode {
+	r.t.Helper()
 	ctx, hangUp := context.WithCancel(r.ctx)
 	r.t.Cleanup(hangUp)
 	stream, err := nodev1.NewNodeServiceClient(r.conn).Connect(ctx)
@@ -158,9 +173,7 @@ func (r *rig) connect(name, starter string, attempts ...uint64) *scriptedNode {
 	machine := &roostv1.Machine{Name: name, Cpus: 1, MemoryMib: 1024, Gpus: []*roostv1.Gpu{{Uuid: name + "-0", Healthy: true}}}
 	hello := &nodev1.Hello{Machine: machine, StarterId: starter, Attempts: attempts}
 	check(r.t, stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Hello{Hello: hello}}))
-	node := &scriptedNode{r.t, stream, hangUp}
-	expect(node, (*nodev1.ConnectResponse).GetWelcome)
-	return node
+	return &scriptedNode{r.t, stream, hangUp}
 }
 
 // expect returns the node's next order, which must be of the kind that get picks.

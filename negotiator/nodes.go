@@ -2,6 +2,7 @@ package negotiator
 
 import (
 	"context"
+	"errors"
 	"net"
 	"slices"
 	"strings"
@@ -55,7 +56,15 @@ func (n *nodes) Connect(stream nodev1.NodeService_ConnectServer) error {
 	l.ctx, l.hangUp = context.WithCancelCause(stream.Context())
 	defer l.hangUp(nil)
 	defer context.AfterFunc(t.ctx, func() { l.hangUp(n.noLeader()) })()
-	if err := t.admit(who, hello, l); err != nil {
+	err = t.admit(who, hello, l, 0)
+	for errors.Is(err, errUnconfirmed) {
+		var last uint64
+		t.read(func(s *state.State) { last = s.LastAttempt() })
+		if err = confirmConnection(stream); err == nil {
+			err = t.admit(who, hello, l, last)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	defer t.replaceLink(name, l, nil)
@@ -108,13 +117,37 @@ func remoteHost(ctx context.Context, who member) string {
 	return host
 }
 
-// admit reconciles a node's attempts with the state, and only then lets it have orders.
-func (t *term) admit(who member, hello *nodev1.Hello, l *link) error {
+var errUnconfirmed = errors.New("the hello may be older than an attempt that it lacks")
+
+// confirmConnection returns once the node has shown that it has made no later one.
+func confirmConnection(stream nodev1.NodeService_ConnectServer) error {
+	if err := stream.Send(&nodev1.ConnectResponse{Message: &nodev1.ConnectResponse_Confirm{Confirm: &nodev1.Confirm{}}}); err != nil {
+		return err
+	}
+	reply, err := stream.Recv()
+	if err == nil && reply.GetConfirm() == nil {
+		return status.Error(codes.InvalidArgument, "a node must answer a confirm with a confirm")
+	}
+	return err
+}
+
+// admit reconciles a node's attempts with the state, and only then lets it have orders. The hello is
+// known to speak for the attempts up to confirmed.
+func (t *term) admit(who member, hello *nodev1.Hello, l *link, confirmed uint64) error {
 	t.deciding.Lock()
 	defer t.deciding.Unlock()
 	name := hello.Machine.Name
 	if err := t.standing(who.Identity); err != nil {
 		return err // it was removed since its call began
+	}
+	var doubtful bool
+	t.read(func(s *state.State) {
+		doubtful = slices.ContainsFunc(s.AttemptsOn(name), func(b *logv1.Block) bool {
+			return b.Status.Attempt.Id > confirmed && !slices.Contains(hello.Attempts, b.Status.Attempt.Id)
+		})
+	})
+	if doubtful {
+		return errUnconfirmed
 	}
 	if old := t.link(name); old != nil {
 		old.hangUp(status.Error(codes.Aborted, "the node has connected again"))

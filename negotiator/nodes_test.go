@@ -27,6 +27,19 @@ func TestAStartThatNeverArrivedIsNotAnAttempt(t *testing.T) {
 	}
 }
 
+func TestTheHelloOfAnAbandonedConnectionEndsNothing(t *testing.T) {
+	r, node, attempt := oneRunning(t)
+	for _, starter := range []string{"starter", "an earlier starter"} {
+		late := r.greet("a", starter)
+		expect(late, (*nodev1.ConnectResponse).GetConfirm)
+		late.hangUp()
+	}
+	node.exit(attempt.Id, 0)
+	if job := r.list("1.0")[0]; job.State != roostv1.JobState_JOB_STATE_COMPLETED || job.Attempts != 1 {
+		t.Errorf("the job is %v", job)
+	}
+}
+
 func TestAnAttemptLostWithItsStarterRunsAgain(t *testing.T) {
 	r, _, _ := oneRunning(t)
 	if again := r.connect("a", "another starter").started(); again.Number != 2 {

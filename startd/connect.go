@@ -119,6 +119,8 @@ func (s *Startd) connect(runCtx context.Context, client nodev1.NodeServiceClient
 				workers.Go(func() { s.measure(ctx, r) })
 				workers.Go(func() { s.sweep(ctx, r, keepOutput) })
 			}
+		case m.GetConfirm() != nil:
+			_ = stream.Send(&nodev1.ConnectRequest{Message: &nodev1.ConnectRequest_Confirm{Confirm: &nodev1.Confirm{}}}) // as for the hello
 		case !welcomed:
 			err = errors.New("the negotiator gave an order before its welcome")
 		case m.GetLease() != nil:

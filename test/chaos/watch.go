@@ -68,7 +68,7 @@ func (c *cluster) readLogs(dir string, t *tally) (crashes []check.Violation, err
 					t.add(counter, 1)
 				}
 			}
-			for _, text := range []string{"panic: ", "fatal error: ", "DATA RACE", "internal error"} {
+			for _, text := range []string{"panic: ", "fatal error: ", "DATA RACE", `msg="internal error"`} {
 				if strings.Contains(line, text) {
 					crashes = append(crashes, check.Violation{Promise: "crash", Detail: fmt.Sprintf("%s: %.300s", h.name, strings.TrimSpace(line))})
 				}

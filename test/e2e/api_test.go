@@ -40,7 +40,7 @@ func TestHealthAndReflection(t *testing.T) {
 		}
 	}
 	// The node protocol in particular must be out of users' reach.
-	equal(t, "services", ours, []string{"roost.v1.AdminService", api})
+	equal(t, "services", ours, []string{"roost.transfer.v1.SpoolService", "roost.v1.AdminService", api})
 }
 
 func TestTheClientExample(t *testing.T) {

@@ -195,6 +195,7 @@ type ConnectRequest struct {
 	//	*ConnectRequest_Result
 	//	*ConnectRequest_Warning
 	//	*ConnectRequest_Renew
+	//	*ConnectRequest_Confirm
 	Message       isConnectRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -273,6 +274,15 @@ func (x *ConnectRequest) GetRenew() *Renew {
 	return nil
 }
 
+func (x *ConnectRequest) GetConfirm() *Confirm {
+	if x != nil {
+		if x, ok := x.Message.(*ConnectRequest_Confirm); ok {
+			return x.Confirm
+		}
+	}
+	return nil
+}
+
 type isConnectRequest_Message interface {
 	isConnectRequest_Message()
 }
@@ -294,6 +304,11 @@ type ConnectRequest_Renew struct {
 	Renew *Renew `protobuf:"bytes,4,opt,name=renew,oneof"`
 }
 
+type ConnectRequest_Confirm struct {
+	// The answer to a Confirm.
+	Confirm *Confirm `protobuf:"bytes,5,opt,name=confirm,oneof"`
+}
+
 func (*ConnectRequest_Hello) isConnectRequest_Message() {}
 
 func (*ConnectRequest_Result) isConnectRequest_Message() {}
@@ -301,6 +316,46 @@ func (*ConnectRequest_Result) isConnectRequest_Message() {}
 func (*ConnectRequest_Warning) isConnectRequest_Message() {}
 
 func (*ConnectRequest_Renew) isConnectRequest_Message() {}
+
+func (*ConnectRequest_Confirm) isConnectRequest_Message() {}
+
+// Confirm asks whether a node still uses this connection, before an attempt is ended because its
+// Hello lacks it. A node that has given one up may have got the attempt on the next.
+type Confirm struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Confirm) Reset() {
+	*x = Confirm{}
+	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Confirm) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Confirm) ProtoMessage() {}
+
+func (x *Confirm) ProtoReflect() protoreflect.Message {
+	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Confirm.ProtoReflect.Descriptor instead.
+func (*Confirm) Descriptor() ([]byte, []int) {
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{3}
+}
 
 // Renew asks for a new lease, and says that the starter holds the last one. It is answered by a
 // Lease, and no other is sent until then.
@@ -312,7 +367,7 @@ type Renew struct {
 
 func (x *Renew) Reset() {
 	*x = Renew{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	mi := &file_roost_node_v1_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -324,7 +379,7 @@ func (x *Renew) String() string {
 func (*Renew) ProtoMessage() {}
 
 func (x *Renew) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[3]
+	mi := &file_roost_node_v1_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -337,7 +392,7 @@ func (x *Renew) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Renew.ProtoReflect.Descriptor instead.
 func (*Renew) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{3}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{4}
 }
 
 // Lease lets a node run jobs. When it runs out the node stops them all, each with its grace, and
@@ -354,7 +409,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[4]
+	mi := &file_roost_node_v1_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -366,7 +421,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[4]
+	mi := &file_roost_node_v1_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -379,7 +434,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{4}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Lease) GetLength() *durationpb.Duration {
@@ -408,7 +463,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[5]
+	mi := &file_roost_node_v1_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +475,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[5]
+	mi := &file_roost_node_v1_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +488,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{5}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Warning) GetAttempt() uint64 {
@@ -465,7 +520,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[6]
+	mi := &file_roost_node_v1_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -477,7 +532,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[6]
+	mi := &file_roost_node_v1_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -490,7 +545,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{6}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Hello) GetMachine() *v1.Machine {
@@ -526,6 +581,7 @@ type ConnectResponse struct {
 	//	*ConnectResponse_OpenChannel
 	//	*ConnectResponse_Lease
 	//	*ConnectResponse_CloseChannel
+	//	*ConnectResponse_Confirm
 	Message       isConnectResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -533,7 +589,7 @@ type ConnectResponse struct {
 
 func (x *ConnectResponse) Reset() {
 	*x = ConnectResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[7]
+	mi := &file_roost_node_v1_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -545,7 +601,7 @@ func (x *ConnectResponse) String() string {
 func (*ConnectResponse) ProtoMessage() {}
 
 func (x *ConnectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[7]
+	mi := &file_roost_node_v1_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -558,7 +614,7 @@ func (x *ConnectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnectResponse.ProtoReflect.Descriptor instead.
 func (*ConnectResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{7}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ConnectResponse) GetMessage() isConnectResponse_Message {
@@ -640,6 +696,15 @@ func (x *ConnectResponse) GetCloseChannel() uint64 {
 	return 0
 }
 
+func (x *ConnectResponse) GetConfirm() *Confirm {
+	if x != nil {
+		if x, ok := x.Message.(*ConnectResponse_Confirm); ok {
+			return x.Confirm
+		}
+	}
+	return nil
+}
+
 type isConnectResponse_Message interface {
 	isConnectResponse_Message()
 }
@@ -678,6 +743,11 @@ type ConnectResponse_CloseChannel struct {
 	CloseChannel uint64 `protobuf:"varint,8,opt,name=close_channel,json=closeChannel,oneof"`
 }
 
+type ConnectResponse_Confirm struct {
+	// Only before the welcome.
+	Confirm *Confirm `protobuf:"bytes,9,opt,name=confirm,oneof"`
+}
+
 func (*ConnectResponse_Welcome) isConnectResponse_Message() {}
 
 func (*ConnectResponse_Start) isConnectResponse_Message() {}
@@ -694,6 +764,8 @@ func (*ConnectResponse_Lease) isConnectResponse_Message() {}
 
 func (*ConnectResponse_CloseChannel) isConnectResponse_Message() {}
 
+func (*ConnectResponse_Confirm) isConnectResponse_Message() {}
+
 // Welcome accepts a node. It is sent again when its settings change.
 type Welcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -709,7 +781,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	mi := &file_roost_node_v1_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +793,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[8]
+	mi := &file_roost_node_v1_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +806,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{8}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Welcome) GetTerm() uint64 {
@@ -777,7 +849,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[9]
+	mi := &file_roost_node_v1_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +861,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[9]
+	mi := &file_roost_node_v1_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +874,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{9}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Attempt) GetId() uint64 {
@@ -874,7 +946,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[10]
+	mi := &file_roost_node_v1_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +958,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[10]
+	mi := &file_roost_node_v1_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +971,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{10}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Start) GetAttempt() *Attempt {
@@ -995,7 +1067,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[11]
+	mi := &file_roost_node_v1_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1079,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[11]
+	mi := &file_roost_node_v1_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1092,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{11}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Stop) GetSignalIn() *durationpb.Duration {
@@ -1069,7 +1141,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[12]
+	mi := &file_roost_node_v1_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1153,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[12]
+	mi := &file_roost_node_v1_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1166,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{12}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Notice) GetIn() *durationpb.Duration {
@@ -1123,7 +1195,7 @@ type SetStop struct {
 
 func (x *SetStop) Reset() {
 	*x = SetStop{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[13]
+	mi := &file_roost_node_v1_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1135,7 +1207,7 @@ func (x *SetStop) String() string {
 func (*SetStop) ProtoMessage() {}
 
 func (x *SetStop) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[13]
+	mi := &file_roost_node_v1_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1148,7 +1220,7 @@ func (x *SetStop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStop.ProtoReflect.Descriptor instead.
 func (*SetStop) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{13}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SetStop) GetAttempt() uint64 {
@@ -1175,7 +1247,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[14]
+	mi := &file_roost_node_v1_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1187,7 +1259,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[14]
+	mi := &file_roost_node_v1_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1200,7 +1272,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{14}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Ack) GetAttempts() []uint64 {
@@ -1238,7 +1310,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[15]
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1322,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[15]
+	mi := &file_roost_node_v1_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1335,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{15}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Result) GetAttempt() uint64 {
@@ -1357,7 +1429,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1369,7 +1441,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[16]
+	mi := &file_roost_node_v1_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1382,7 +1454,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{16}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Usage) GetUserCpuTime() int64 {
@@ -1423,7 +1495,7 @@ type ReadOutput struct {
 
 func (x *ReadOutput) Reset() {
 	*x = ReadOutput{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	mi := &file_roost_node_v1_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1507,7 @@ func (x *ReadOutput) String() string {
 func (*ReadOutput) ProtoMessage() {}
 
 func (x *ReadOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[17]
+	mi := &file_roost_node_v1_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1520,7 @@ func (x *ReadOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOutput.ProtoReflect.Descriptor instead.
 func (*ReadOutput) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{17}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReadOutput) GetToken() uint64 {
@@ -1507,7 +1579,7 @@ type SendOutputRequest struct {
 
 func (x *SendOutputRequest) Reset() {
 	*x = SendOutputRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[18]
+	mi := &file_roost_node_v1_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1519,7 +1591,7 @@ func (x *SendOutputRequest) String() string {
 func (*SendOutputRequest) ProtoMessage() {}
 
 func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[18]
+	mi := &file_roost_node_v1_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1532,7 +1604,7 @@ func (x *SendOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputRequest.ProtoReflect.Descriptor instead.
 func (*SendOutputRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{18}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SendOutputRequest) GetMessage() isSendOutputRequest_Message {
@@ -1601,7 +1673,7 @@ type SendOutputResponse struct {
 
 func (x *SendOutputResponse) Reset() {
 	*x = SendOutputResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[19]
+	mi := &file_roost_node_v1_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1685,7 @@ func (x *SendOutputResponse) String() string {
 func (*SendOutputResponse) ProtoMessage() {}
 
 func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[19]
+	mi := &file_roost_node_v1_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1698,7 @@ func (x *SendOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendOutputResponse.ProtoReflect.Descriptor instead.
 func (*SendOutputResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{19}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{20}
 }
 
 // OpenChannel orders the node to call Channel.
@@ -1642,7 +1714,7 @@ type OpenChannel struct {
 
 func (x *OpenChannel) Reset() {
 	*x = OpenChannel{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[20]
+	mi := &file_roost_node_v1_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1654,7 +1726,7 @@ func (x *OpenChannel) String() string {
 func (*OpenChannel) ProtoMessage() {}
 
 func (x *OpenChannel) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[20]
+	mi := &file_roost_node_v1_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1667,7 +1739,7 @@ func (x *OpenChannel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenChannel.ProtoReflect.Descriptor instead.
 func (*OpenChannel) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{20}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *OpenChannel) GetToken() uint64 {
@@ -1705,7 +1777,7 @@ type ChannelRequest struct {
 
 func (x *ChannelRequest) Reset() {
 	*x = ChannelRequest{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[21]
+	mi := &file_roost_node_v1_node_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +1789,7 @@ func (x *ChannelRequest) String() string {
 func (*ChannelRequest) ProtoMessage() {}
 
 func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[21]
+	mi := &file_roost_node_v1_node_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +1802,7 @@ func (x *ChannelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelRequest.ProtoReflect.Descriptor instead.
 func (*ChannelRequest) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{21}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ChannelRequest) GetMessage() isChannelRequest_Message {
@@ -1800,7 +1872,7 @@ type ChannelResponse struct {
 
 func (x *ChannelResponse) Reset() {
 	*x = ChannelResponse{}
-	mi := &file_roost_node_v1_node_proto_msgTypes[22]
+	mi := &file_roost_node_v1_node_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1812,7 +1884,7 @@ func (x *ChannelResponse) String() string {
 func (*ChannelResponse) ProtoMessage() {}
 
 func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roost_node_v1_node_proto_msgTypes[22]
+	mi := &file_roost_node_v1_node_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1825,7 +1897,7 @@ func (x *ChannelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelResponse.ProtoReflect.Descriptor instead.
 func (*ChannelResponse) Descriptor() ([]byte, []int) {
-	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{22}
+	return file_roost_node_v1_node_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ChannelResponse) GetInput() *v1.OpenChannelRequest {
@@ -1842,13 +1914,15 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\x18roost/node/v1/node.proto\x12\rroost.node.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x12roost/v1/api.proto\x1a\x12roost/v1/job.proto\x1a\x13roost/v1/pool.proto\"A\n" +
 	"\x0eSignOffRequest\x12/\n" +
 	"\aresults\x18\x01 \x03(\v2\x15.roost.node.v1.ResultR\aresults\"\x11\n" +
-	"\x0fSignOffResponse\"\xdc\x01\n" +
+	"\x0fSignOffResponse\"\x90\x02\n" +
 	"\x0eConnectRequest\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.roost.node.v1.HelloH\x00R\x05hello\x12/\n" +
 	"\x06result\x18\x02 \x01(\v2\x15.roost.node.v1.ResultH\x00R\x06result\x122\n" +
 	"\awarning\x18\x03 \x01(\v2\x16.roost.node.v1.WarningH\x00R\awarning\x12,\n" +
-	"\x05renew\x18\x04 \x01(\v2\x14.roost.node.v1.RenewH\x00R\x05renewB\t\n" +
-	"\amessage\"\a\n" +
+	"\x05renew\x18\x04 \x01(\v2\x14.roost.node.v1.RenewH\x00R\x05renew\x122\n" +
+	"\aconfirm\x18\x05 \x01(\v2\x16.roost.node.v1.ConfirmH\x00R\aconfirmB\t\n" +
+	"\amessage\"\t\n" +
+	"\aConfirm\"\a\n" +
 	"\x05Renew\"v\n" +
 	"\x05Lease\x121\n" +
 	"\x06length\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x06length\x12:\n" +
@@ -1861,7 +1935,7 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"\amachine\x18\x01 \x01(\v2\x11.roost.v1.MachineR\amachine\x12\x1d\n" +
 	"\n" +
 	"starter_id\x18\x02 \x01(\tR\tstarterId\x12\x1a\n" +
-	"\battempts\x18\x03 \x03(\x04R\battempts\"\xaf\x03\n" +
+	"\battempts\x18\x03 \x03(\x04R\battempts\"\xe3\x03\n" +
 	"\x0fConnectResponse\x122\n" +
 	"\awelcome\x18\x01 \x01(\v2\x16.roost.node.v1.WelcomeH\x00R\awelcome\x12,\n" +
 	"\x05start\x18\x02 \x01(\v2\x14.roost.node.v1.StartH\x00R\x05start\x123\n" +
@@ -1871,7 +1945,8 @@ const file_roost_node_v1_node_proto_rawDesc = "" +
 	"readOutput\x12?\n" +
 	"\fopen_channel\x18\x06 \x01(\v2\x1a.roost.node.v1.OpenChannelH\x00R\vopenChannel\x12,\n" +
 	"\x05lease\x18\a \x01(\v2\x14.roost.node.v1.LeaseH\x00R\x05lease\x12%\n" +
-	"\rclose_channel\x18\b \x01(\x04H\x00R\fcloseChannelB\t\n" +
+	"\rclose_channel\x18\b \x01(\x04H\x00R\fcloseChannel\x122\n" +
+	"\aconfirm\x18\t \x01(\v2\x16.roost.node.v1.ConfirmH\x00R\aconfirmB\t\n" +
 	"\amessage\"\x85\x01\n" +
 	"\aWelcome\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12:\n" +
@@ -1988,95 +2063,98 @@ func file_roost_node_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_roost_node_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_roost_node_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_roost_node_v1_node_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: roost.node.v1.Outcome
 	(*SignOffRequest)(nil),         // 1: roost.node.v1.SignOffRequest
 	(*SignOffResponse)(nil),        // 2: roost.node.v1.SignOffResponse
 	(*ConnectRequest)(nil),         // 3: roost.node.v1.ConnectRequest
-	(*Renew)(nil),                  // 4: roost.node.v1.Renew
-	(*Lease)(nil),                  // 5: roost.node.v1.Lease
-	(*Warning)(nil),                // 6: roost.node.v1.Warning
-	(*Hello)(nil),                  // 7: roost.node.v1.Hello
-	(*ConnectResponse)(nil),        // 8: roost.node.v1.ConnectResponse
-	(*Welcome)(nil),                // 9: roost.node.v1.Welcome
-	(*Attempt)(nil),                // 10: roost.node.v1.Attempt
-	(*Start)(nil),                  // 11: roost.node.v1.Start
-	(*Stop)(nil),                   // 12: roost.node.v1.Stop
-	(*Notice)(nil),                 // 13: roost.node.v1.Notice
-	(*SetStop)(nil),                // 14: roost.node.v1.SetStop
-	(*Ack)(nil),                    // 15: roost.node.v1.Ack
-	(*Result)(nil),                 // 16: roost.node.v1.Result
-	(*Usage)(nil),                  // 17: roost.node.v1.Usage
-	(*ReadOutput)(nil),             // 18: roost.node.v1.ReadOutput
-	(*SendOutputRequest)(nil),      // 19: roost.node.v1.SendOutputRequest
-	(*SendOutputResponse)(nil),     // 20: roost.node.v1.SendOutputResponse
-	(*OpenChannel)(nil),            // 21: roost.node.v1.OpenChannel
-	(*ChannelRequest)(nil),         // 22: roost.node.v1.ChannelRequest
-	(*ChannelResponse)(nil),        // 23: roost.node.v1.ChannelResponse
-	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
-	(*v1.Machine)(nil),             // 25: roost.v1.Machine
-	(*v1.Launch)(nil),              // 26: roost.v1.Launch
-	(*v1.Gpu)(nil),                 // 27: roost.v1.Gpu
-	(*v1.OutputPosition)(nil),      // 28: roost.v1.OutputPosition
-	(*v1.ReadOutputResponse)(nil),  // 29: roost.v1.ReadOutputResponse
-	(*v1.ChannelTarget)(nil),       // 30: roost.v1.ChannelTarget
-	(*v1.OpenChannelResponse)(nil), // 31: roost.v1.OpenChannelResponse
-	(*v1.OpenChannelRequest)(nil),  // 32: roost.v1.OpenChannelRequest
+	(*Confirm)(nil),                // 4: roost.node.v1.Confirm
+	(*Renew)(nil),                  // 5: roost.node.v1.Renew
+	(*Lease)(nil),                  // 6: roost.node.v1.Lease
+	(*Warning)(nil),                // 7: roost.node.v1.Warning
+	(*Hello)(nil),                  // 8: roost.node.v1.Hello
+	(*ConnectResponse)(nil),        // 9: roost.node.v1.ConnectResponse
+	(*Welcome)(nil),                // 10: roost.node.v1.Welcome
+	(*Attempt)(nil),                // 11: roost.node.v1.Attempt
+	(*Start)(nil),                  // 12: roost.node.v1.Start
+	(*Stop)(nil),                   // 13: roost.node.v1.Stop
+	(*Notice)(nil),                 // 14: roost.node.v1.Notice
+	(*SetStop)(nil),                // 15: roost.node.v1.SetStop
+	(*Ack)(nil),                    // 16: roost.node.v1.Ack
+	(*Result)(nil),                 // 17: roost.node.v1.Result
+	(*Usage)(nil),                  // 18: roost.node.v1.Usage
+	(*ReadOutput)(nil),             // 19: roost.node.v1.ReadOutput
+	(*SendOutputRequest)(nil),      // 20: roost.node.v1.SendOutputRequest
+	(*SendOutputResponse)(nil),     // 21: roost.node.v1.SendOutputResponse
+	(*OpenChannel)(nil),            // 22: roost.node.v1.OpenChannel
+	(*ChannelRequest)(nil),         // 23: roost.node.v1.ChannelRequest
+	(*ChannelResponse)(nil),        // 24: roost.node.v1.ChannelResponse
+	(*durationpb.Duration)(nil),    // 25: google.protobuf.Duration
+	(*v1.Machine)(nil),             // 26: roost.v1.Machine
+	(*v1.Launch)(nil),              // 27: roost.v1.Launch
+	(*v1.Gpu)(nil),                 // 28: roost.v1.Gpu
+	(*v1.OutputPosition)(nil),      // 29: roost.v1.OutputPosition
+	(*v1.ReadOutputResponse)(nil),  // 30: roost.v1.ReadOutputResponse
+	(*v1.ChannelTarget)(nil),       // 31: roost.v1.ChannelTarget
+	(*v1.OpenChannelResponse)(nil), // 32: roost.v1.OpenChannelResponse
+	(*v1.OpenChannelRequest)(nil),  // 33: roost.v1.OpenChannelRequest
 }
 var file_roost_node_v1_node_proto_depIdxs = []int32{
-	16, // 0: roost.node.v1.SignOffRequest.results:type_name -> roost.node.v1.Result
-	7,  // 1: roost.node.v1.ConnectRequest.hello:type_name -> roost.node.v1.Hello
-	16, // 2: roost.node.v1.ConnectRequest.result:type_name -> roost.node.v1.Result
-	6,  // 3: roost.node.v1.ConnectRequest.warning:type_name -> roost.node.v1.Warning
-	4,  // 4: roost.node.v1.ConnectRequest.renew:type_name -> roost.node.v1.Renew
-	24, // 5: roost.node.v1.Lease.length:type_name -> google.protobuf.Duration
-	24, // 6: roost.node.v1.Lease.renew_after:type_name -> google.protobuf.Duration
-	25, // 7: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
-	9,  // 8: roost.node.v1.ConnectResponse.welcome:type_name -> roost.node.v1.Welcome
-	11, // 9: roost.node.v1.ConnectResponse.start:type_name -> roost.node.v1.Start
-	14, // 10: roost.node.v1.ConnectResponse.set_stop:type_name -> roost.node.v1.SetStop
-	15, // 11: roost.node.v1.ConnectResponse.ack:type_name -> roost.node.v1.Ack
-	18, // 12: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
-	21, // 13: roost.node.v1.ConnectResponse.open_channel:type_name -> roost.node.v1.OpenChannel
-	5,  // 14: roost.node.v1.ConnectResponse.lease:type_name -> roost.node.v1.Lease
-	24, // 15: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
-	5,  // 16: roost.node.v1.Welcome.lease:type_name -> roost.node.v1.Lease
-	10, // 17: roost.node.v1.Start.attempt:type_name -> roost.node.v1.Attempt
-	26, // 18: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
-	27, // 19: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
-	24, // 20: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
-	12, // 21: roost.node.v1.Start.stop:type_name -> roost.node.v1.Stop
-	24, // 22: roost.node.v1.Start.idle_timeout:type_name -> google.protobuf.Duration
-	24, // 23: roost.node.v1.Start.unattached_timeout:type_name -> google.protobuf.Duration
-	24, // 24: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
-	24, // 25: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
-	13, // 26: roost.node.v1.Stop.warnings:type_name -> roost.node.v1.Notice
-	24, // 27: roost.node.v1.Notice.in:type_name -> google.protobuf.Duration
-	12, // 28: roost.node.v1.SetStop.stop:type_name -> roost.node.v1.Stop
-	0,  // 29: roost.node.v1.Result.outcome:type_name -> roost.node.v1.Outcome
-	24, // 30: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
-	17, // 31: roost.node.v1.Result.usage:type_name -> roost.node.v1.Usage
-	10, // 32: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
-	28, // 33: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
-	29, // 34: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
-	11, // 35: roost.node.v1.OpenChannel.start:type_name -> roost.node.v1.Start
-	30, // 36: roost.node.v1.OpenChannel.target:type_name -> roost.v1.ChannelTarget
-	31, // 37: roost.node.v1.ChannelRequest.output:type_name -> roost.v1.OpenChannelResponse
-	32, // 38: roost.node.v1.ChannelResponse.input:type_name -> roost.v1.OpenChannelRequest
-	3,  // 39: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
-	19, // 40: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
-	22, // 41: roost.node.v1.NodeService.Channel:input_type -> roost.node.v1.ChannelRequest
-	1,  // 42: roost.node.v1.NodeService.SignOff:input_type -> roost.node.v1.SignOffRequest
-	8,  // 43: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
-	20, // 44: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
-	23, // 45: roost.node.v1.NodeService.Channel:output_type -> roost.node.v1.ChannelResponse
-	2,  // 46: roost.node.v1.NodeService.SignOff:output_type -> roost.node.v1.SignOffResponse
-	43, // [43:47] is the sub-list for method output_type
-	39, // [39:43] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	17, // 0: roost.node.v1.SignOffRequest.results:type_name -> roost.node.v1.Result
+	8,  // 1: roost.node.v1.ConnectRequest.hello:type_name -> roost.node.v1.Hello
+	17, // 2: roost.node.v1.ConnectRequest.result:type_name -> roost.node.v1.Result
+	7,  // 3: roost.node.v1.ConnectRequest.warning:type_name -> roost.node.v1.Warning
+	5,  // 4: roost.node.v1.ConnectRequest.renew:type_name -> roost.node.v1.Renew
+	4,  // 5: roost.node.v1.ConnectRequest.confirm:type_name -> roost.node.v1.Confirm
+	25, // 6: roost.node.v1.Lease.length:type_name -> google.protobuf.Duration
+	25, // 7: roost.node.v1.Lease.renew_after:type_name -> google.protobuf.Duration
+	26, // 8: roost.node.v1.Hello.machine:type_name -> roost.v1.Machine
+	10, // 9: roost.node.v1.ConnectResponse.welcome:type_name -> roost.node.v1.Welcome
+	12, // 10: roost.node.v1.ConnectResponse.start:type_name -> roost.node.v1.Start
+	15, // 11: roost.node.v1.ConnectResponse.set_stop:type_name -> roost.node.v1.SetStop
+	16, // 12: roost.node.v1.ConnectResponse.ack:type_name -> roost.node.v1.Ack
+	19, // 13: roost.node.v1.ConnectResponse.read_output:type_name -> roost.node.v1.ReadOutput
+	22, // 14: roost.node.v1.ConnectResponse.open_channel:type_name -> roost.node.v1.OpenChannel
+	6,  // 15: roost.node.v1.ConnectResponse.lease:type_name -> roost.node.v1.Lease
+	4,  // 16: roost.node.v1.ConnectResponse.confirm:type_name -> roost.node.v1.Confirm
+	25, // 17: roost.node.v1.Welcome.keep_output:type_name -> google.protobuf.Duration
+	6,  // 18: roost.node.v1.Welcome.lease:type_name -> roost.node.v1.Lease
+	11, // 19: roost.node.v1.Start.attempt:type_name -> roost.node.v1.Attempt
+	27, // 20: roost.node.v1.Start.launch:type_name -> roost.v1.Launch
+	28, // 21: roost.node.v1.Start.gpus:type_name -> roost.v1.Gpu
+	25, // 22: roost.node.v1.Start.grace:type_name -> google.protobuf.Duration
+	13, // 23: roost.node.v1.Start.stop:type_name -> roost.node.v1.Stop
+	25, // 24: roost.node.v1.Start.idle_timeout:type_name -> google.protobuf.Duration
+	25, // 25: roost.node.v1.Start.unattached_timeout:type_name -> google.protobuf.Duration
+	25, // 26: roost.node.v1.Stop.signal_in:type_name -> google.protobuf.Duration
+	25, // 27: roost.node.v1.Stop.kill_in:type_name -> google.protobuf.Duration
+	14, // 28: roost.node.v1.Stop.warnings:type_name -> roost.node.v1.Notice
+	25, // 29: roost.node.v1.Notice.in:type_name -> google.protobuf.Duration
+	13, // 30: roost.node.v1.SetStop.stop:type_name -> roost.node.v1.Stop
+	0,  // 31: roost.node.v1.Result.outcome:type_name -> roost.node.v1.Outcome
+	25, // 32: roost.node.v1.Result.age:type_name -> google.protobuf.Duration
+	18, // 33: roost.node.v1.Result.usage:type_name -> roost.node.v1.Usage
+	11, // 34: roost.node.v1.ReadOutput.attempt:type_name -> roost.node.v1.Attempt
+	29, // 35: roost.node.v1.ReadOutput.from:type_name -> roost.v1.OutputPosition
+	30, // 36: roost.node.v1.SendOutputRequest.output:type_name -> roost.v1.ReadOutputResponse
+	12, // 37: roost.node.v1.OpenChannel.start:type_name -> roost.node.v1.Start
+	31, // 38: roost.node.v1.OpenChannel.target:type_name -> roost.v1.ChannelTarget
+	32, // 39: roost.node.v1.ChannelRequest.output:type_name -> roost.v1.OpenChannelResponse
+	33, // 40: roost.node.v1.ChannelResponse.input:type_name -> roost.v1.OpenChannelRequest
+	3,  // 41: roost.node.v1.NodeService.Connect:input_type -> roost.node.v1.ConnectRequest
+	20, // 42: roost.node.v1.NodeService.SendOutput:input_type -> roost.node.v1.SendOutputRequest
+	23, // 43: roost.node.v1.NodeService.Channel:input_type -> roost.node.v1.ChannelRequest
+	1,  // 44: roost.node.v1.NodeService.SignOff:input_type -> roost.node.v1.SignOffRequest
+	9,  // 45: roost.node.v1.NodeService.Connect:output_type -> roost.node.v1.ConnectResponse
+	21, // 46: roost.node.v1.NodeService.SendOutput:output_type -> roost.node.v1.SendOutputResponse
+	24, // 47: roost.node.v1.NodeService.Channel:output_type -> roost.node.v1.ChannelResponse
+	2,  // 48: roost.node.v1.NodeService.SignOff:output_type -> roost.node.v1.SignOffResponse
+	45, // [45:49] is the sub-list for method output_type
+	41, // [41:45] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_roost_node_v1_node_proto_init() }
@@ -2089,8 +2167,9 @@ func file_roost_node_v1_node_proto_init() {
 		(*ConnectRequest_Result)(nil),
 		(*ConnectRequest_Warning)(nil),
 		(*ConnectRequest_Renew)(nil),
+		(*ConnectRequest_Confirm)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[7].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[8].OneofWrappers = []any{
 		(*ConnectResponse_Welcome)(nil),
 		(*ConnectResponse_Start)(nil),
 		(*ConnectResponse_SetStop)(nil),
@@ -2099,13 +2178,14 @@ func file_roost_node_v1_node_proto_init() {
 		(*ConnectResponse_OpenChannel)(nil),
 		(*ConnectResponse_Lease)(nil),
 		(*ConnectResponse_CloseChannel)(nil),
+		(*ConnectResponse_Confirm)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[18].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[19].OneofWrappers = []any{
 		(*SendOutputRequest_Token)(nil),
 		(*SendOutputRequest_Output)(nil),
 		(*SendOutputRequest_Error)(nil),
 	}
-	file_roost_node_v1_node_proto_msgTypes[21].OneofWrappers = []any{
+	file_roost_node_v1_node_proto_msgTypes[22].OneofWrappers = []any{
 		(*ChannelRequest_Token)(nil),
 		(*ChannelRequest_Output)(nil),
 		(*ChannelRequest_Error)(nil),
@@ -2116,7 +2196,7 @@ func file_roost_node_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roost_node_v1_node_proto_rawDesc), len(file_roost_node_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
