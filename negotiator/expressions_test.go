@@ -133,3 +133,22 @@ func TestAShortHistoryDropsNoEventThatIsYetToBeWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestTriggersFireWhileThePlannerIsBusy(t *testing.T) {
+	r := newRig(t)
+	r.connect("a", "starter")
+	// Each of these is held as it would start, a node's worth in each step.
+	const count = 100_000
+	busy := submission(count, false)
+	busy.Specs[0].Launch.Command, busy.Specs[0].Launch.ExpandNode = []string{"$$(Nothing)"}, true
+	r.submit("user1", busy)
+	r.eventually("the planner is busy", func() bool { return r.list("1.0")[0].State == roostv1.JobState_JOB_STATE_HELD })
+	req := submission(1, true)
+	req.Specs[0].Terms.Triggers = &roostv1.Triggers{PeriodicRemove: "true"}
+	r.submit("user1", req)
+	r.eventually("a review", func() bool { return r.list("2")[0].State == roostv1.JobState_JOB_STATE_REMOVED })
+	if last := r.list(fmt.Sprint("1.", count-1))[0]; last.State != roostv1.JobState_JOB_STATE_IDLE {
+		t.Errorf("the review waited until the last job was %v", last.State)
+	}
+	r.remove("1")
+}

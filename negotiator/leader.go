@@ -105,9 +105,8 @@ func (t *term) run() {
 		case <-t.kick:
 		case <-timer.C:
 		}
-		_ = t.attempt("evaluating triggers", func() error { return reviews.run(t) }) // it stays due
 		var wake policy.Instant
-		if t.attempt("scheduling", func() (err error) { wake, err = t.catchUp(); return err }) != nil {
+		if t.attempt("scheduling", func() (err error) { wake, err = t.catchUp(&reviews); return err }) != nil {
 			await(t.ctx, time.After(retryDelay))
 		}
 		every := min(pruneEvery, t.keepHistory())
@@ -149,12 +148,14 @@ func (t *term) takeOffice() error {
 }
 
 // catchUp commits results and plans, until there is nothing left to do. It returns when to look again.
-func (t *term) catchUp() (policy.Instant, error) {
+func (t *term) catchUp(reviews *reviewer) (policy.Instant, error) {
 	for t.ctx.Err() == nil {
 		select {
 		case <-t.kick: // this round sees whatever that was for
 		default:
 		}
+		// Here, since a busy pool may not catch up for a long time. A review that fails stays due.
+		_ = t.attempt("evaluating triggers", func() error { return reviews.run(t) })
 		if err := t.commitResults(); err != nil {
 			return 0, err
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -35,17 +36,38 @@ func Append(log *os.File, texts []string, repeat bool) error {
 	return log.Sync()
 }
 
-// missing joins the texts that a log's tail does not have.
+// missing joins the texts that a log's tail does not have. A job may have the same event twice in
+// a second, so its texts count as written only as far as the tail's last events of that job are they.
 func missing(texts []string, tail string) string {
-	there := map[string]int{}
-	for text := range strings.SplitAfterSeq(tail, "\n"+terminator) {
-		there[text]++
+	there := byJob(slices.Collect(strings.SplitAfterSeq(tail, "\n"+terminator)))
+	written := map[string]int{}
+	for job, own := range byJob(texts) {
+		old := there[job]
+		n := min(len(own), len(old))
+		for !slices.Equal(own[:n], old[len(old)-n:]) {
+			n--
+		}
+		written[job] = n
 	}
 	var out strings.Builder
 	for _, text := range texts {
-		if there[text]--; there[text] < 0 {
+		if written[jobOf(text)]--; written[jobOf(text)] < 0 {
 			out.WriteString(text)
 		}
 	}
 	return out.String()
+}
+
+func byJob(texts []string) map[string][]string {
+	all := map[string][]string{}
+	for _, text := range texts {
+		all[jobOf(text)] = append(all[jobOf(text)], text)
+	}
+	return all
+}
+
+func jobOf(text string) string {
+	_, rest, _ := strings.Cut(text, "(")
+	job, _, _ := strings.Cut(rest, ")")
+	return job
 }

@@ -64,3 +64,19 @@ func TestARepeatedAppendAddsOnlyWhatIsMissing(t *testing.T) {
 		t.Errorf("the log holds %s", got)
 	}
 }
+
+func TestARepeatKeepsAnEventThatEqualsAnEarlierOne(t *testing.T) {
+	event := func(kind joblogv1.Kind, proc uint32) string {
+		return Format(&joblogv1.Event{Kind: kind, Cluster: 1, First: proc, Count: 1}, time.UTC)[0]
+	}
+	start, evicted, other := event(joblogv1.Kind_KIND_EXECUTING, 0), event(joblogv1.Kind_KIND_EVICTED, 0), event(joblogv1.Kind_KIND_EXECUTING, 1)
+	for tail, want := range map[string]string{
+		start:                           evicted + other + start,
+		start + evicted + other:         start,
+		start + evicted + other + start: "",
+	} {
+		if got := missing([]string{evicted, other, start}, tail); got != want {
+			t.Errorf("after\n%sit writes\n%swant\n%s", tail, got, want)
+		}
+	}
+}
