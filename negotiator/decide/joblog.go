@@ -29,7 +29,7 @@ func (d *Decision) logChange(sub *state.Submission, old *logv1.Status, b *logv1.
 		d.logEvent(sub, b, e)
 	}
 	exited := next.Career.GetExits() > old.Career.GetExits()
-	if old.State == running && !state.Ended(b) {
+	if old.State == running && (!state.Ended(b) || next.State == removed) {
 		e := &joblogv1.Event{Run: usageSince(old, next), ExitCode: next.Career.GetLastExitCode(), Signal: next.Career.GetLastSignal()}
 		if !exited {
 			log(joblogv1.Kind_KIND_EVICTED, e)

@@ -39,7 +39,7 @@ queue
 	for id, want := range map[string]string{
 		"1.0": "SUBMIT; EXECUTE; JOB_TERMINATED ReturnValue=3; ",
 		"1.1": "SUBMIT; EXECUTE; JOB_TERMINATED TerminatedBySignal=9; ",
-		"1.2": "SUBMIT; EXECUTE; JOB_EVICTED; JOB_HELD HoldReasonCode=1; JOB_RELEASED; EXECUTE; JOB_ABORTED; ",
+		"1.2": "SUBMIT; EXECUTE; JOB_EVICTED; JOB_HELD HoldReasonCode=1; JOB_RELEASED; EXECUTE; JOB_EVICTED; JOB_ABORTED; ",
 	} {
 		if got[id] != want {
 			t.Errorf("HTCondor reads job %s as %q, want %q\n%s", id, got[id], want, u.ReadFile("jobs.log"))
