@@ -2,6 +2,7 @@ package grid
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,6 +22,7 @@ func TestJobsSurviveACrash(t *testing.T) {
 	c.put(half, "a", "before ").is(200)
 	c.startUpload(half, "b", 1000)
 	pool.Eventually(t, "the upload to be under way", func() bool { return len(filesIn(s, half)) == 2 })
+	unowned := c.submit(script("cat a", `(inputfiles=(a ""))`))
 	c.await(running, "RUNNING")
 	c.await(damaged, "FINISHED")
 	local := c.await(unanswered, "FINISHED").LocalIDFromManager
@@ -35,6 +37,8 @@ func TestJobsSurviveACrash(t *testing.T) {
 	check(t, err)
 	install(t, path, string(text))
 	install(t, s.File("jobs/"+damaged+".json"), "{")
+	// As if it had come between the making of a sandbox and its being given away.
+	check(t, os.Chown(s.File("sandboxes/"+unowned), os.Geteuid(), os.Getegid()))
 	install(t, s.Shared+"/go", "")
 	s.Up().Says("Grid clients reach it at https://"+s.Address+"/arex", damaged+".json is damaged")
 
@@ -44,6 +48,8 @@ func TestJobsSurviveACrash(t *testing.T) {
 	if got := c.await(unanswered, "FINISHED").LocalIDFromManager; got != local {
 		t.Errorf("job %s was submitted again as %s", local, got)
 	}
+	c.put(unowned, "a", "input").is(200)
+	c.await(unowned, "FINISHED")
 	c.put(half, "b", "after").is(200)
 	c.await(half, "FINISHED")
 	if c.get(half, "out").is(200, "before after"); len(filesIn(s, half)) != 3 {

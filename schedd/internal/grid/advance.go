@@ -2,9 +2,7 @@ package grid
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"strings"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/ids"
 	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/policy/config"
@@ -26,12 +25,6 @@ const (
 	// than one part in measureShare of the time.
 	measureEvery = 2 * time.Second
 	measureShare = 100
-)
-
-// HTCondor's codes for a job that is held for want of a file. No grid client can release one.
-const (
-	holdOutputTransfer = 12
-	holdInputTransfer  = 13
 )
 
 // advance takes a job as far as it can go, and returns when to look again. The caller holds j.mu.
@@ -88,7 +81,7 @@ func (s *Service) survey(j *job) error {
 		return nil
 	}
 	r, arrived, total := j.record(), map[string]int64{}, int64(0)
-	if err := r.Sandbox.DiscardDrafts(); errors.Is(err, fs.ErrNotExist) { // a crash came before it was made
+	if r.Sandbox.Unfinished() {
 		_, owner, err := s.account(r.Account, s.policy.Load())
 		if err == nil {
 			err = r.Sandbox.Create(owner)
@@ -97,6 +90,7 @@ func (s *Service) survey(j *job) error {
 			return err
 		}
 	}
+	_ = r.Sandbox.DiscardDrafts() // or else they go with the sandbox
 	for _, in := range r.Inputs {
 		if info, err := r.Sandbox.Stat(in.Name); err == nil && !info.IsDir() {
 			arrived[in.Name] = info.Size()
@@ -192,7 +186,8 @@ func (s *Service) watch(ctx context.Context, j *job, g *config.Grid) (time.Durat
 	switch code := seen.Career.GetHoldCode(); {
 	case r.Stop != nil:
 		return never, s.remove(ctx, r)
-	case seen.State == roostv1.JobState_JOB_STATE_HELD && (code == holdInputTransfer || code == holdOutputTransfer):
+	case seen.State == roostv1.JobState_JOB_STATE_HELD && (code == ads.HoldInputs || code == ads.HoldOutputs):
+		// No grid client can release a job that is held for want of a file.
 		stop = failure("%s", strings.TrimPrefix(seen.Reason, "held: "))
 	case seen.State == roostv1.JobState_JOB_STATE_RUNNING:
 		if began := time.Now(); !r.Sandbox.Exceeds(g.SandboxBytes) {

@@ -36,6 +36,12 @@ func (s Sandbox) Create(owner *asuser.Account) error {
 	return statedir.SyncDir(filepath.Dir(string(s)))
 }
 
+// Unfinished reports whether Create was cut short: the directory is missing, or is still root's.
+func (s Sandbox) Unfinished() bool {
+	owner, err := s.owner()
+	return errors.Is(err, fs.ErrNotExist) || err == nil && owner.UID == 0
+}
+
 // owner goes by the directory, so that a sandbox can be removed after its account has been.
 func (s Sandbox) owner() (*asuser.Account, error) {
 	info, err := os.Lstat(string(s))
