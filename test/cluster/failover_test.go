@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -83,15 +84,17 @@ func TestHooksMissNothingAtAFailover(t *testing.T) {
 		p.Spawn("sh", "-ec", `umask 077; mkdir -p "$0/hooks"; echo "$1" >"$0/hooks/note"; chmod +x "$0/hooks/note"`, p.State, hook).Wait().Exits(0)
 	}
 	leader.Run("policy", "apply", leader.WriteFile("hooks.yaml", "hooks: [{events: [job-ended], command: note}]"))
-	end := func(p *pool.Pool) { p.Run("rm", p.Submit("--hold", "--", "true")) }
-	for range 4 {
-		end(leader)
+	for range 5 {
+		leader.Submit("--hold", "--", "true")
 	}
-	pool.Eventually(t, "the hook to hang", func() bool { return leader.Spawn("test", "-d", leader.Shared+"/hung").Wait().Code == 0 })
+	// No command is waited for while the hook hangs, since it would be given up in the end.
+	next, _ := others(all, leader.Host)
+	removal := next.Background("rm", "1", "2", "3", "4")
+	pool.Eventually(t, "the hook to hang", func() bool { _, err := os.Stat(leader.Shared + "/hung"); return err == nil })
 	leader.Kill()
 
-	next, _ := others(all, leader.Host)
-	end(next)
+	removal.Wait().Exits(0)
+	next.Run("rm", "5")
 	var got []string
 	pool.Eventually(t, "the last event", func() bool {
 		got = strings.Fields(next.ReadFile(next.Shared + "/hooked"))
