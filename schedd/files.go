@@ -25,7 +25,7 @@ type home struct {
 func offerFiles(ctx context.Context, c Config) {
 	h := &home{leader: transferv1.NewHomeServiceClient(c.Negotiator), spools: spoolArea{dir: c.SpoolDir, log: c.Log, due: make(chan struct{}, 1)}}
 	go h.spools.sweep(ctx, h.leader)
-	for {
+	for ctx.Err() == nil {
 		orders, err := h.leader.Offer(ctx, &transferv1.OfferRequest{})
 		for err == nil {
 			var order *transferv1.OfferResponse
@@ -33,11 +33,7 @@ func offerFiles(ctx context.Context, c Config) {
 				go h.serve(ctx, order) // nothing waits for it, since a hung mount may keep it
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(offerAgainAfter):
-		}
+		pause(ctx, offerAgainAfter)
 	}
 }
 

@@ -156,7 +156,7 @@ func (d *Decision) Edit(caller *roostv1.Caller, req *roostv1.EditJobsRequest) er
 			edited.Status.QueuedAt, edited.Status.Claim = int64(d.now), false
 			edited.Status.Evictions, edited.Status.LongGap = 0, false
 		}
-		if edited.Terms.Cron != b.Terms.Cron || b.Terms.Cron != "" && notBefore(edited.Terms) != notBefore(b.Terms) {
+		if edited.Terms.Cron != b.Terms.Cron || b.Terms.Cron != "" && state.NotBefore(edited.Terms) != state.NotBefore(b.Terms) {
 			edited.Status.RetryAt = 0
 			d.awaitCron(edited.Terms, edited.Status)
 		}

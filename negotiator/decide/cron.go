@@ -5,6 +5,7 @@ import (
 
 	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/units"
+	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/calendar"
 	"github.com/roost-sched/roost/policy/timeline"
@@ -14,7 +15,7 @@ import (
 
 // awaitCron makes a job that has a cron line wait for the next of its times.
 func (d *Decision) awaitCron(t *roostv1.Terms, next *logv1.Status) {
-	if at, ok := d.cronAfter(t, max(d.now, policy.Instant(next.RetryAt)-1, notBefore(t)-1)); ok {
+	if at, ok := d.cronAfter(t, max(d.now, policy.Instant(next.RetryAt)-1, state.NotBefore(t)-1)); ok {
 		next.RetryAt = int64(at)
 	}
 }
@@ -31,13 +32,6 @@ func (d *Decision) cronAfter(t *roostv1.Terms, from policy.Instant) (policy.Inst
 	return timeline.At(at), ok
 }
 
-func notBefore(t *roostv1.Terms) policy.Instant {
-	if t.NotBefore == nil {
-		return 0
-	}
-	return timeline.At(t.NotBefore.AsTime())
-}
-
 // due returns the time from which an idle job's start window counts, or 0. A job that was evicted
 // has made its start, and one that was released is wanted however late.
 func due(b *logv1.Block) policy.Instant {
@@ -46,10 +40,10 @@ func due(b *logv1.Block) policy.Instant {
 		return 0
 	case b.Terms.Cron != "":
 		return policy.Instant(st.RetryAt)
-	case st.Attempts > 0 || notBefore(b.Terms) < policy.Instant(st.ParkedAt):
+	case st.Attempts > 0 || state.NotBefore(b.Terms) < policy.Instant(st.ParkedAt):
 		return 0
 	default:
-		return notBefore(b.Terms)
+		return state.NotBefore(b.Terms)
 	}
 }
 

@@ -16,11 +16,7 @@ const (
 // exited deals with an attempt that ended by itself.
 func (d *Decision) exited(b *logv1.Block, next *logv1.Status) {
 	code, terms := *next.ExitCode, b.Terms
-	reason := fmt.Sprint("exit status ", code)
-	if next.Signal != 0 {
-		reason = fmt.Sprint("killed by signal ", next.Signal)
-	}
-	reason += culprit(next.Attempt)
+	reason := exitWords(code, next.Signal) + culprit(next.Attempt)
 	if next.Signal == 0 && terms.CheckpointExitCode != nil && code == *terms.CheckpointExitCode {
 		d.comeBack(b, next, next.Attempts, reason+", which means that it saved a checkpoint")
 		return
@@ -59,6 +55,13 @@ func (d *Decision) exited(b *logv1.Block, next *logv1.Status) {
 	default:
 		d.end(b, next, failed, reason)
 	}
+}
+
+func exitWords(code int32, signal uint32) string {
+	if signal != 0 {
+		return fmt.Sprint("killed by signal ", signal)
+	}
+	return fmt.Sprint("exit status ", code)
 }
 
 // holdAtExit leaves a hold that was already under way as it is, or a trigger could undo a person's.

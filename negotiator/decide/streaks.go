@@ -95,7 +95,7 @@ func (d *Decision) weigh(b *logv1.Block, node string, r *nodev1.Result) *nodev1.
 		s := d.changeStreak(node, owner)
 		s.Length, s.LastAt, s.Cluster = s.Length+1, int64(d.now), b.Cluster
 		if s.BarredUntil == 0 {
-			s.Refused, s.Cause = false, cmp.Or(r.Cause, exitWords(r))
+			s.Refused, s.Cause = false, cmp.Or(r.Cause, exitWords(r.ExitCode, r.Signal))
 		}
 		d.suspects = append(d.suspects, suspect{node, b})
 	}
@@ -105,13 +105,6 @@ func (d *Decision) weigh(b *logv1.Block, node string, r *nodev1.Result) *nodev1.
 // intended reports whether a job is meant to exit with a status.
 func intended(b *logv1.Block, code int32) bool {
 	return code == b.Terms.SuccessExitCode || b.Terms.CheckpointExitCode != nil && code == *b.Terms.CheckpointExitCode
-}
-
-func exitWords(r *nodev1.Result) string {
-	if r.Signal != 0 {
-		return fmt.Sprint("killed by signal ", r.Signal)
-	}
-	return fmt.Sprint("exit status ", r.ExitCode)
 }
 
 // didWell speaks for a node, and against the others on which the same submission fails.

@@ -55,7 +55,7 @@ func Shape(sub *logv1.Submission, b *logv1.Block) policy.Shape {
 		Elastic:       sub.Elastic,
 		Opportunistic: t.Opportunistic,
 		Reservation:   policy.ReservationID(t.Reservation),
-		NotBefore:     policy.Instant(b.Status.RetryAt),
+		NotBefore:     max(policy.Instant(b.Status.RetryAt), NotBefore(t)),
 		GiveUp:        t.GiveUp.AsDuration(),
 		Priority:      int32(t.Priority),
 		OwnPriority:   t.OwnPriority,
@@ -65,10 +65,15 @@ func Shape(sub *logv1.Submission, b *logv1.Block) policy.Shape {
 	if t.Match != "" {
 		shape.Demand = unique.Make(t.Match)
 	}
-	if t.NotBefore != nil {
-		shape.NotBefore = max(shape.NotBefore, timeline.At(t.NotBefore.AsTime()))
-	}
 	return shape
+}
+
+// NotBefore returns the earliest start that a job asks for, or 0.
+func NotBefore(t *roostv1.Terms) policy.Instant {
+	if t.NotBefore == nil {
+		return 0
+	}
+	return timeline.At(t.NotBefore.AsTime())
 }
 
 // update replaces part of a block.
