@@ -58,12 +58,12 @@ func adText(ad ads.Listed) string {
 }
 
 func ending(b *logv1.Block, r *nodev1.Result) staging.Ending {
-	saved := r.GetSignal() == 0 && b.Terms.CheckpointExitCode != nil && r.GetExitCode() == b.Terms.GetCheckpointExitCode()
+	saved := state.Saved(b.Terms, r.GetExitCode(), r.GetSignal())
 	switch r.GetOutcome() {
 	case nodev1.Outcome_OUTCOME_EXITED:
 		if saved {
 			return staging.Saved
-		} else if r.Signal == 0 && r.ExitCode == b.Terms.SuccessExitCode {
+		} else if state.Succeeded(b.Terms, r.ExitCode, r.Signal) {
 			return staging.Succeeded
 		}
 		return staging.Failed
@@ -99,12 +99,5 @@ func keepsOutput(s *state.State, sub *state.Submission, b *logv1.Block) bool {
 	if a := b.Status.Attempt; a != nil {
 		return a.Staged && node != sub.Origin
 	}
-	switch sub.Launch(b.First).StagingMode {
-	case roostv1.StagingMode_STAGING_MODE_ALWAYS:
-		return node != sub.Origin
-	case roostv1.StagingMode_STAGING_MODE_IF_NEEDED:
-		return sub.Origin != "" && s.Domain(node) != s.Domain(sub.Origin)
-	default:
-		return false
-	}
+	return s.Stages(sub, b, node) && node != sub.Origin
 }

@@ -154,8 +154,7 @@ func (a *spoolArea) tidy(dir string, queued *transferv1.ListSpoolsResponse, aske
 		touch(dir)
 		return
 	}
-	stat := info.Sys().(*syscall.Stat_t)
-	owner, idle, wanted := &asuser.Account{UID: stat.Uid, GID: stat.Gid}, time.Since(info.ModTime()), false
+	owner, idle, wanted := asuser.OwnerOf(info), time.Since(info.ModTime()), false
 	_ = owner.Within(dir, func(root *os.Root) error {
 		outputs, err := root.OpenFile(staging.SpoolOutputs, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 		if err != nil {

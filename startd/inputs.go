@@ -120,9 +120,9 @@ func (g *stager) endUnbegun(attempt *nodev1.Attempt, result *nodev1.Result) {
 func (g *stager) fetch(ctx context.Context, order *nodev1.Start) *nodev1.Result {
 	attempt := order.GetAttempt()
 	owner, err := asuser.Admit(attempt.GetOwner(), g.node.allowsSystemUser(attempt))
-	if errors.Is(err, asuser.ErrUnknown) || errors.Is(err, asuser.ErrNotRoot) || errors.Is(err, asuser.ErrSystemUser) {
+	if asuser.Refusal(err) {
 		return &nodev1.Result{
-			Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, OwnerRefused: asuser.Refusal(err),
+			Outcome: nodev1.Outcome_OUTCOME_BAD_LAUNCH, OwnerRefused: true,
 			Cause: err.Error(), Detail: fmt.Sprintf("user %s: %v", attempt.GetOwner(), err),
 		}
 	} else if err != nil {

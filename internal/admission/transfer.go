@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/staging"
 	roostv1 "github.com/roost-sched/roost/proto/roost/v1"
 )
 
@@ -16,7 +17,7 @@ func TransferName(name string) (string, error) {
 	if len(name) > limits.PathBytes || strings.ContainsRune(name, 0) {
 		return "", fmt.Errorf("cannot transfer %.40q: a path has at most %d bytes, and no NUL", name, limits.PathBytes)
 	}
-	if !filepath.IsLocal(name) || slices.Contains(strings.Split(name, "/"), "..") {
+	if !staging.Downward(name) {
 		return "", fmt.Errorf("cannot transfer %q: name a path below the submit directory, without .. or a leading /", name)
 	}
 	return filepath.Clean(name), nil

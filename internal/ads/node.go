@@ -24,11 +24,12 @@ var (
 	}
 )
 
+// Arch returns HTCondor's name for one of Go's architectures.
+func Arch(goarch string) string { return cmp.Or(architectures[goarch], goarch) }
+
 // Node returns a node as one partitionable slot: Cpus, Memory and GPUs are what is free of it. Its
 // labels are attributes too, and win over the others.
-func Node(n *roostv1.Node) Listed { return nodeRecord(n) }
-
-func nodeRecord(n *roostv1.Node) *classad.Record {
+func Node(n *roostv1.Node) *classad.Record {
 	m, r := n.Machine, &classad.Record{}
 	var all []string
 	var free []classad.Value
@@ -103,7 +104,7 @@ func describeSystem(r *classad.Record, m *roostv1.Machine) {
 	major, err := strconv.Atoi(majorText)
 	minor, _ := strconv.Atoi(minorText)
 	fill(r, []pair{
-		{"Arch", text(cmp.Or(architectures[m.Arch], m.Arch))}, {"OpSys", text("LINUX")}, {"OpSysLegacy", text("LINUX")},
+		{"Arch", text(Arch(m.Arch))}, {"OpSys", text("LINUX")}, {"OpSysLegacy", text("LINUX")},
 		{"OpSysName", text(name)}, {"OpSysShortName", text(name)}, {"OpSysAndVer", text(name + majorText)},
 		{"OpSysMajorVer", when(err == nil, integer(major))}, {"OpSysVer", when(err == nil, integer(100*major+minor))},
 	})
@@ -158,7 +159,7 @@ func Slot(m *roostv1.Machine, t *roostv1.Terms, gpus []string) classad.Ad {
 	if len(gpus) > 0 {
 		own.Gpus = slices.DeleteFunc(own.Gpus, func(gpu *roostv1.Gpu) bool { return !slices.Contains(gpus, gpu.Uuid) })
 	}
-	r := nodeRecord(&roostv1.Node{Machine: own})
+	r := Node(&roostv1.Node{Machine: own})
 	fill(r, []pair{
 		{"Cpus", integer(t.Cpus)}, {"Memory", when(t.MemoryMib > 0, integer(t.MemoryMib))}, {"Disk", when(t.DiskKib > 0, integer(t.DiskKib))},
 		{"GPUs", integer(len(gpus))}, {"TotalGPUs", integer(len(m.Gpus))},

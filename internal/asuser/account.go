@@ -4,10 +4,12 @@ package asuser
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/user"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -79,4 +81,10 @@ func lookup(name string) (*Account, error) {
 		ids = append(ids, uint32(id))
 	}
 	return &Account{UID: ids[0], GID: ids[1], Groups: ids[2:]}, nil
+}
+
+// OwnerOf returns enough of the account that owns a file to act with its rights, even if it has been closed.
+func OwnerOf(info fs.FileInfo) *Account {
+	stat := info.Sys().(*syscall.Stat_t)
+	return &Account{UID: stat.Uid, GID: stat.Gid}
 }

@@ -94,10 +94,15 @@ func Path(l *roostv1.Launch, path string) string {
 	return strings.TrimSuffix(l.Dir, "/") + "/" + path
 }
 
+// Downward reports whether a path is relative and has no "..", which after a symbolic link could lead anywhere.
+func Downward(path string) bool {
+	return filepath.IsLocal(path) && !slices.Contains(strings.Split(path, "/"), "..")
+}
+
 // Landing returns the name that a path has at the other end, where "." stands for what a directory holds.
 func Landing(s *roostv1.Staging, path string) string {
 	switch last := filepath.Base(path); {
-	case s.GetPreserveRelativePaths() && filepath.IsLocal(path) && !slices.Contains(strings.Split(path, "/"), ".."):
+	case s.GetPreserveRelativePaths() && Downward(path):
 		return filepath.Clean(path)
 	case strings.HasSuffix(path, "/") || last == "..":
 		return "."

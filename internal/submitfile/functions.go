@@ -127,6 +127,11 @@ func (c call) operand(arg string) (string, error) {
 }
 
 func (c call) integerOperand(arg string) (int, error) {
+	n, err := c.wholeOperand(arg, math.MinInt32, math.MaxInt32)
+	return int(n), err
+}
+
+func (c call) wholeOperand(arg string, lowest, highest int64) (int64, error) {
 	text, err := c.operand(arg)
 	if err != nil {
 		return 0, err
@@ -135,8 +140,7 @@ func (c call) integerOperand(arg string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	n, err := wholeNumber(text, v, math.MinInt32, math.MaxInt32)
-	return int(n), err
+	return wholeNumber(text, v, lowest, highest)
 }
 
 // printfFormat matches the printf formats that mean the same in C and in Go.
@@ -268,15 +272,8 @@ func (c call) randomInteger(args []string) (string, error) {
 	const widest = 1 << 53
 	bounds := [3]int64{2: 1}
 	for i, arg := range args {
-		text, err := c.operand(arg)
-		if err != nil {
-			return "", err
-		}
-		v, err := c.number(text)
-		if err != nil {
-			return "", err
-		}
-		if bounds[i], err = wholeNumber(text, v, -widest, widest); err != nil {
+		var err error
+		if bounds[i], err = c.wholeOperand(arg, -widest, widest); err != nil {
 			return "", err
 		}
 	}

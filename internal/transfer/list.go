@@ -135,7 +135,7 @@ func (l *listing) add(from source, path, name string, info fs.FileInfo) error {
 		target, err := from.tree.Readlink(path)
 		if err != nil {
 			return l.unreadable(path, err)
-		} else if !downward(target) {
+		} else if !staging.Downward(target) {
 			return l.addTarget(from, path, name)
 		}
 		e.LinkTarget = target
@@ -234,8 +234,4 @@ func below(dir, name string) string {
 		return dir
 	}
 	return strings.TrimSuffix(dir, "/") + "/" + name
-}
-
-func downward(path string) bool {
-	return filepath.IsLocal(path) && !slices.Contains(strings.Split(path, "/"), "..")
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"syscall"
 
 	"github.com/roost-sched/roost/internal/asuser"
 )
@@ -17,8 +16,7 @@ func Remove(dir string) error {
 	} else if err != nil {
 		return err
 	}
-	stat := info.Sys().(*syscall.Stat_t)
-	owner := &asuser.Account{UID: stat.Uid, GID: stat.Gid}
+	owner := asuser.OwnerOf(info)
 	_ = owner.Do(func() error { return os.Chmod(dir, 0o700) }) // if it was needed, what follows fails
 	if err := owner.Within(dir, empty); err != nil {
 		return err

@@ -109,7 +109,7 @@ func (r *receiver) remap(route *transferv1.Route, e *transferv1.Entry) (path, re
 // false if this very file does.
 func (r *receiver) distinct(e *transferv1.Entry, dir, name string) (string, bool) {
 	route := r.plan.Routes[e.Route]
-	if e.Directory || dir == "" || isStream(route) {
+	if e.Directory || isStream(route) {
 		return name, true
 	}
 	source := filepath.Join(route.From, e.Name)
@@ -180,6 +180,6 @@ func (r *receiver) prune() {
 
 func wellFormed(e *transferv1.Entry) bool {
 	first, _, _ := strings.Cut(e.Name, "/")
-	return downward(e.Name) && e.Name == filepath.Clean(e.Name) && !staging.Reserved(first) &&
-		(e.LinkTarget == "" || downward(e.LinkTarget))
+	return staging.Downward(e.Name) && e.Name == filepath.Clean(e.Name) && !staging.Reserved(first) &&
+		(e.LinkTarget == "" || staging.Downward(e.LinkTarget))
 }

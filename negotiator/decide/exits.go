@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/roost-sched/roost/negotiator/state"
 	logv1 "github.com/roost-sched/roost/proto/roost/log/v1"
 )
 
@@ -17,13 +18,13 @@ const (
 func (d *Decision) exited(b *logv1.Block, next *logv1.Status) {
 	code, terms := *next.ExitCode, b.Terms
 	reason := exitWords(code, next.Signal) + culprit(next.Attempt)
-	if next.Signal == 0 && terms.CheckpointExitCode != nil && code == *terms.CheckpointExitCode {
+	if state.Saved(terms, code, next.Signal) {
 		d.comeBack(b, next, next.Attempts, reason+", which means that it saved a checkpoint")
 		return
 	}
 	c := career(next)
 	c.Exits, c.LastExitCode, c.LastSignal = c.Exits+1, code, next.Signal
-	succeeded := next.Signal == 0 && code == terms.SuccessExitCode
+	succeeded := state.Succeeded(terms, code, next.Signal)
 	retry := !succeeded && next.RetriesUsed < terms.Retries
 	if terms.Triggers != nil && next.Attempt.Stop.GetCause() != logv1.Cause_CAUSE_REMOVAL {
 		t := d.triggersOf(d.s.Submission(b.Cluster), &logv1.Block{Cluster: b.Cluster, Terms: terms, Status: next}, b.First)

@@ -114,10 +114,7 @@ func (d *Decision) stopRanks(b *logv1.Block, reason string) {
 // rank, so the others have their grace alongside it. Any sooner the job might yet have gone on.
 func (d *Decision) Lapse(name string) {
 	for _, b := range d.s.AttemptsOn(name) {
-		a := b.Status.Attempt
-		if next := d.changing[a.Id]; next != nil {
-			a = next.Attempt
-		}
+		a := d.attempt(b)
 		if rank, _ := state.RankOn(a, name); a.Gang != nil && !d.signalled(a) {
 			d.stopRanks(b, fmt.Sprintf("rank %d on %s was lost", rank.Number, name))
 		}
@@ -159,4 +156,12 @@ func culprit(a *logv1.Attempt) string {
 		return ""
 	}
 	return fmt.Sprintf(" (rank %d on %s)", a.Gang.VerdictRank, a.Gang.Ranks[a.Gang.VerdictRank].Node)
+}
+
+// attempt returns a running job's attempt with what changeRunning has changed. It must not be changed.
+func (d *Decision) attempt(b *logv1.Block) *logv1.Attempt {
+	if next := d.changing[b.Status.Attempt.Id]; next != nil {
+		return next.Attempt
+	}
+	return b.Status.Attempt
 }

@@ -108,18 +108,7 @@ func (d *Decision) start(start policy.Start, id uint64, starters Starters) {
 // staged reports whether an attempt needs its files copied.
 func (d *Decision) staged(b *logv1.Block, start policy.Start) bool {
 	sub := d.s.Submission(b.Cluster)
-	apart := func(node string) bool { return d.s.Domain(node) != d.s.Domain(sub.Origin) }
-	switch sub.Launch(b.First).GetStagingMode() {
-	case roostv1.StagingMode_STAGING_MODE_ALWAYS:
-		return true
-	case roostv1.StagingMode_STAGING_MODE_IF_NEEDED:
-		if sub.Origin == "" {
-			return false // no member has its files
-		}
-		return apart(start.Node) || slices.ContainsFunc(start.Seats, func(s policy.Seat) bool { return apart(s.Node) })
-	default:
-		return false
-	}
+	return d.s.Stages(sub, b, start.Node) || slices.ContainsFunc(start.Seats, func(s policy.Seat) bool { return d.s.Stages(sub, b, s.Node) })
 }
 
 func (d *Decision) simulated(node string, gpus []string) bool {

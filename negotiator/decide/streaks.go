@@ -79,16 +79,13 @@ func (d *Decision) weigh(b *logv1.Block, node string, r *nodev1.Result) *nodev1.
 	if len(d.s.World().Nodes) == 1 {
 		return r
 	}
-	a, owner := b.Status.Attempt, d.s.Submission(b.Cluster).Owner
-	if next := d.changing[a.Id]; next != nil {
-		a = next.Attempt
-	}
+	a, owner := d.attempt(b), d.s.Submission(b.Cluster).Owner
 	exited := r.Outcome == nodev1.Outcome_OUTCOME_EXITED
 	lasted := d.now.Sub(policy.Instant(a.StartedAt))-r.Age.AsDuration() >= atOnce
 	switch {
 	case r.OwnerRefused:
 		return d.refused(b, node, r)
-	case exited && (lasted || r.Signal == 0 && intended(b, r.ExitCode)):
+	case exited && (lasted || state.Succeeded(b.Terms, r.ExitCode, r.Signal) || state.Saved(b.Terms, r.ExitCode, r.Signal)):
 		d.didWell(node, owner, b.Cluster)
 	case d.signalled(a), r.Unfetched:
 	case exited || r.Outcome == nodev1.Outcome_OUTCOME_BAD_LAUNCH:
@@ -100,11 +97,6 @@ func (d *Decision) weigh(b *logv1.Block, node string, r *nodev1.Result) *nodev1.
 		d.suspects = append(d.suspects, suspect{node, b})
 	}
 	return r
-}
-
-// intended reports whether a job is meant to exit with a status.
-func intended(b *logv1.Block, code int32) bool {
-	return code == b.Terms.SuccessExitCode || b.Terms.CheckpointExitCode != nil && code == *b.Terms.CheckpointExitCode
 }
 
 // didWell speaks for a node, and against the others on which the same submission fails.

@@ -10,6 +10,7 @@ import (
 	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/classad"
 	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/units"
 	"github.com/roost-sched/roost/negotiator/state"
 	"github.com/roost-sched/roost/policy"
 	"github.com/roost-sched/roost/policy/config"
@@ -201,10 +202,7 @@ var measuredAtExit = []string{"memoryusage", "residentsetsize", "remoteusercpu",
 
 // fired words a trigger that is true.
 func fired(keyword, source string) string {
-	if short := fmt.Sprintf("%.*s", limits.NameBytes, source); short != source {
-		source = short + "..."
-	}
-	return keyword + " is true (" + source + ")"
+	return keyword + " is true (" + units.Shorten(source, limits.NameBytes) + ")"
 }
 
 // trigger is one that has been parsed.

@@ -68,6 +68,16 @@ func Shape(sub *logv1.Submission, b *logv1.Block) policy.Shape {
 	return shape
 }
 
+// Succeeded reports whether an exit is the one that means success to a job.
+func Succeeded(t *roostv1.Terms, code int32, signal uint32) bool {
+	return signal == 0 && code == t.SuccessExitCode
+}
+
+// Saved reports whether an exit is the one by which a job says that it has saved a checkpoint.
+func Saved(t *roostv1.Terms, code int32, signal uint32) bool {
+	return signal == 0 && t.CheckpointExitCode != nil && code == *t.CheckpointExitCode
+}
+
 // NotBefore returns the earliest start that a job asks for, or 0.
 func NotBefore(t *roostv1.Terms) policy.Instant {
 	if t.NotBefore == nil {

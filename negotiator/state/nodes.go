@@ -28,6 +28,18 @@ func (s *State) Node(name string) *logv1.Node {
 	return nil
 }
 
+// Stages reports whether a block's first job needs its files copied to run on a node.
+func (s *State) Stages(sub *Submission, b *logv1.Block, node string) bool {
+	switch sub.Launch(b.First).GetStagingMode() {
+	case roostv1.StagingMode_STAGING_MODE_ALWAYS:
+		return true
+	case roostv1.StagingMode_STAGING_MODE_IF_NEEDED:
+		return sub.Origin != "" && s.Domain(node) != s.Domain(sub.Origin) // without an origin, no member has its files
+	default:
+		return false
+	}
+}
+
 // Domain returns what names the file system of a member. Those that agree on it share their files.
 func (s *State) Domain(member string) string {
 	return ads.Domain(s.Node(member).GetMachine())

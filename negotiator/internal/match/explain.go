@@ -1,7 +1,6 @@
 package match
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ func (v *verdicts) Unmet(nodes []*policy.Node, gpus int64) string {
 	for _, n := range nodes {
 		slots = append(slots, n.Slot)
 	}
-	requirements := clauses(v.job.Lookup(attrRequirements))
+	requirements := classad.Clauses(v.job.Lookup(attrRequirements))
 	clause, alone, left := j.culprit(requirements, slots, func(slot int, some []classad.Expr) bool {
 		return holds(j.onNode(slot), some[len(some)-1])
 	})
@@ -29,7 +28,7 @@ func (v *verdicts) Unmet(nodes []*policy.Node, gpus int64) string {
 			return []classad.Ad{v.machines[slot].ads().node}
 		})
 	}
-	clause, alone, last := j.culprit(clauses(v.job.Lookup(attrRequireGPUs)), left, func(slot int, some []classad.Expr) bool {
+	clause, alone, last := j.culprit(classad.Clauses(v.job.Lookup(attrRequireGPUs)), left, func(slot int, some []classad.Expr) bool {
 		return int64(len(v.machines[slot].ads().gpus)-len(j.barring(slot, some...))) >= gpus
 	})
 	if clause == nil {
@@ -45,13 +44,6 @@ func (v *verdicts) Unmet(nodes []*policy.Node, gpus int64) string {
 		}
 		return all
 	})
-}
-
-func clauses(e classad.Expr) []classad.Expr {
-	if e == nil {
-		return nil
-	}
-	return classad.Clauses(e)
 }
 
 // culprit finds a clause that no slot meets: alone, or after those before it. left are the slots that
@@ -97,7 +89,7 @@ func (j judge) quote(clause classad.Expr, alone bool, slots []int, own classad.S
 		var values []string
 		for _, slot := range slots {
 			for _, ad := range adsOf(slot) {
-				if value := shorten(classad.Env{My: ad}.Attr(ref.Name).String(), 60); len(values) <= mostQuoted && !slices.Contains(values, value) {
+				if value := units.Shorten(classad.Env{My: ad}.Attr(ref.Name).String(), 60); len(values) <= mostQuoted && !slices.Contains(values, value) {
 					values = append(values, value)
 				}
 			}
@@ -107,19 +99,12 @@ func (j judge) quote(clause classad.Expr, alone bool, slots []int, own classad.S
 		}
 		facts = append(facts, ref.Name+" is "+strings.Join(values, " or "))
 	}
-	text := shorten(clause.String(), 300)
+	text := units.Shorten(clause.String(), 300)
 	if !alone {
 		text += " as well as the clauses before it"
 	}
 	if len(facts) > 0 {
 		text += " (" + strings.Join(facts, "; ") + ")"
-	}
-	return text
-}
-
-func shorten(text string, most int) string {
-	if short := fmt.Sprintf("%.*s", most, text); short != text {
-		return short + "..."
 	}
 	return text
 }

@@ -28,6 +28,19 @@ func (s *Service) file(c *call) (*job, string, error) {
 	return j, name, nil
 }
 
+// stat is file for something that must be there.
+func (s *Service) stat(c *call) (r *record, name string, info fs.FileInfo, err error) {
+	j, name, err := s.file(c)
+	if err != nil {
+		return nil, "", nil, err
+	}
+	r = j.record()
+	if info, err = r.Sandbox.Stat(name); err != nil {
+		return nil, "", nil, unreadable(name, err)
+	}
+	return r, name, info, nil
+}
+
 // unreadable does not say what a link leads to.
 func unreadable(name string, err error) error {
 	switch {
@@ -64,14 +77,9 @@ func (r *record) list(dir string) ([]fs.FileInfo, error) {
 
 // download sends a file, or the names in a directory.
 func (s *Service) download(c *call) error {
-	j, name, err := s.file(c)
+	r, name, info, err := s.stat(c)
 	if err != nil {
 		return err
-	}
-	r := j.record()
-	info, err := r.Sandbox.Stat(name)
-	if err != nil {
-		return unreadable(name, err)
 	}
 	if info.IsDir() {
 		entries, err := r.list(name)
@@ -102,14 +110,9 @@ func (s *Service) download(c *call) error {
 
 // describeFiles answers WebDAV's PROPFIND, with the same properties whichever are asked for.
 func (s *Service) describeFiles(c *call) error {
-	j, name, err := s.file(c)
+	r, name, info, err := s.stat(c)
 	if err != nil {
 		return err
-	}
-	r := j.record()
-	info, err := r.Sandbox.Stat(name)
-	if err != nil {
-		return unreadable(name, err)
 	}
 	list := &node{name: "multistatus", namespace: "DAV:"}
 	list.add(c.describeFile(c.URL.Path, info))

@@ -54,9 +54,13 @@ func (c *call) disconnect() {
 	}
 }
 
-// caller returns who the pool takes the user for.
-func (c *call) caller() (*roostv1.GetInfoResponse, error) {
-	return c.pool.GetInfo(c.ctx, &roostv1.GetInfoRequest{})
+// defaultOwner returns whose jobs are meant where none are named: the caller's, or for an admin "", which is everyone's.
+func (c *call) defaultOwner() (string, error) {
+	caller, err := c.pool.GetInfo(c.ctx, &roostv1.GetInfoRequest{})
+	if err != nil || caller.Admin {
+		return "", err
+	}
+	return caller.User, nil
 }
 
 func hostname() string {

@@ -183,15 +183,11 @@ func (k *control) changeSingles() error {
 }
 
 // changeGroup answers once for all that clusters, owners and constraints choose.
-func (k *control) changeGroup() error {
+func (k *control) changeGroup() (err error) {
 	var owner string
 	if !k.group.named() {
-		caller, err := k.caller()
-		if err != nil {
+		if owner, err = k.defaultOwner(); err != nil {
 			return err
-		}
-		if !caller.Admin {
-			owner = caller.User
 		}
 	}
 	exited, err := k.awaitExits(&k.group, owner)

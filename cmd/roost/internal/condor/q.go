@@ -82,12 +82,8 @@ func queue(c *call, args []string) error {
 		return err
 	}
 	if !q.allUsers && !q.named() {
-		caller, err := c.caller()
-		if err != nil {
+		if q.own, err = c.defaultOwner(); err != nil {
 			return err
-		}
-		if !caller.Admin {
-			q.own = caller.User
 		}
 	}
 	if !q.custom() {

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/ads"
 	"github.com/roost-sched/roost/internal/submitfile"
 	"github.com/roost-sched/roost/internal/version"
 )
@@ -44,9 +45,7 @@ func (c *call) sayVersion() {
 	c.sayf("$CondorPlatform: %s-%s $", arch(), opSys())
 }
 
-func arch() string {
-	return cmp.Or(map[string]string{"amd64": "X86_64", "arm64": "aarch64"}[runtime.GOARCH], runtime.GOARCH)
-}
+func arch() string { return ads.Arch(runtime.GOARCH) }
 
 func opSys() string {
 	return cmp.Or(map[string]string{"darwin": "macOS"}[runtime.GOOS], strings.ToUpper(runtime.GOOS))

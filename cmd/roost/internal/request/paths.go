@@ -65,8 +65,7 @@ func PathFaults(req *roostv1.SubmitRequest) []error {
 			warnf("cannot enter the directory %s: %w", l.Dir, absence(err))
 			continue
 		}
-		elsewhere := staging.Staged(l) && l.Staging.GetExecutableInPlace() // on the node, or among the inputs
-		if err := findProgram(launch.Resolve(l, req.Environment, 1, 0, 1)); err != nil && !varies(l.Command[0]) && !elsewhere {
+		if err := findProgram(launch.Resolve(l, req.Environment, 1, 0, 1)); err != nil && !varies(l.Command[0]) {
 			warnf("cannot run %s: %w", l.Command[0], err)
 		}
 		inputs := l.TransferIn

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/roost-sched/roost/internal/limits"
+	"github.com/roost-sched/roost/internal/staging"
 )
 
 const (
@@ -132,7 +132,7 @@ func Local(name string) (string, error) {
 	clean := path.Clean(name)
 	tooLong := func(part string) bool { return len(part) > nameBytes }
 	switch {
-	case !filepath.IsLocal(name) || slices.Contains(strings.Split(name, "/"), ".."):
+	case !staging.Downward(name):
 		return "", fmt.Errorf("%.100q is not a name within the job's directory", name)
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
 		return "", fmt.Errorf("the name %.100q is not printable text", name)

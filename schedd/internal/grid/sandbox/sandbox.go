@@ -48,8 +48,7 @@ func (s Sandbox) owner() (*asuser.Account, error) {
 	if err != nil {
 		return nil, err
 	}
-	stat := info.Sys().(*syscall.Stat_t)
-	return &asuser.Account{UID: stat.Uid, GID: stat.Gid}, nil
+	return asuser.OwnerOf(info), nil
 }
 
 func (s Sandbox) within(f func(*os.Root) error) error {
