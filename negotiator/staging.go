@@ -29,7 +29,7 @@ func stage(start *nodev1.Start, s *state.State, sub *state.Submission, b *logv1.
 	if start.Launch.StagingMode == roostv1.StagingMode_STAGING_MODE_UNSPECIFIED {
 		return
 	}
-	job := report.NewViewer(s, &roostv1.Caller{Name: sub.Owner}, now(), nil).Job(sub, b)
+	job := report.Running(sub, b)
 	job.Launch = start.Launch
 	start.JobAd = adText(ads.Job(job))
 	start.MachineAd = adText(ads.Node(&roostv1.Node{State: roostv1.NodeState_NODE_STATE_READY, Machine: slot(s.Node(rank.Node).Machine, b.Terms, start.Gpus)}))

@@ -100,9 +100,11 @@ func (t *term) transferOrder(who member, req *transferv1.TransferRequest) (order
 		}
 		sub := s.Submission(b.Cluster)
 		files := filesOf(sub, b, rank, sub.ResolveRank(b, rank.Number))
-		order = &transferv1.OfferResponse{Owner: sub.Owner, Dir: files.Launch.Dir, Spool: sub.Spool.GetId(), Plan: files.Inputs()}
+		order = &transferv1.OfferResponse{Owner: sub.Owner, Dir: files.Launch.Dir, Spool: sub.Spool.GetId()}
 		if req.Outputs {
 			order.Plan = files.Outputs(ending(b, req.Result))
+		} else {
+			order.Plan = files.Inputs()
 		}
 		home, changed = cmp.Or(sub.Origin, sub.Spool.GetMember()), t.watch(b.Cluster)
 	})

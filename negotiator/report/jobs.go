@@ -76,6 +76,12 @@ func (v *Viewer) Job(sub *state.Submission, b *logv1.Block) *roostv1.Job {
 	return job
 }
 
+// Running returns a running job as its owner sees it, less its launch and any word of a lost node.
+// Unlike NewViewer it looks at no node, so it may be called for each start.
+func Running(sub *state.Submission, b *logv1.Block) *roostv1.Job {
+	return (&Viewer{user: sub.Owner}).describe(sub, b, b.First)
+}
+
 var stoppingFor = map[logv1.Cause]roostv1.JobState{
 	logv1.Cause_CAUSE_HOLD:    roostv1.JobState_JOB_STATE_HELD,
 	logv1.Cause_CAUSE_REMOVAL: roostv1.JobState_JOB_STATE_REMOVED,

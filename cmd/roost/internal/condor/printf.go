@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/cmd/roost/internal/text"
 	"github.com/roost-sched/roost/internal/classad"
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // printf is the format of a -format: text around at most one of C's conversions.
@@ -23,7 +23,7 @@ type printf struct {
 }
 
 var (
-	conversion = regexp.MustCompile(`^%([-+ #0]*)(\d{0,4})(\.\d{0,4})?(?:ll|l|hh|h|L|z)?([diuoxXcfFeEgGsvVrRTY])`)
+	conversion = lazy.Regexp(`^%([-+ #0]*)(\d{0,4})(\.\d{0,4})?(?:ll|l|hh|h|L|z)?([diuoxXcfFeEgGsvVrRTY])`)
 	escapes    = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\r`, "\r", `\a`, "\a", `\b`, "\b", `\f`, "\f", `\v`, "\v",
 		`\\`, `\`, `\"`, `"`, `\'`, `'`)
 )
@@ -37,7 +37,7 @@ func parsePrintf(format string) (p printf, err error) {
 			return p, nil
 		}
 		*literal, rest = *literal+rest[:i], rest[i:]
-		switch m := conversion.FindStringSubmatch(rest); {
+		switch m := conversion().FindStringSubmatch(rest); {
 		case strings.HasPrefix(rest, "%%"):
 			*literal, rest = *literal+"%", rest[2:]
 		case m == nil:
